@@ -1,0 +1,1 @@
+"""The typed resources and how a flow resolves. No I/O."""

@@ -1,0 +1,161 @@
+"""Apache Kafka's topic configs: their keys, and the values that a 4.x broker takes."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from ankka_gate.flow.text import java_double, java_integer, java_trim
+
+Value = int | float | bool | str | frozenset[str]
+
+
+@dataclass(frozen=True)
+class ConfigKey:
+    type: Literal["int", "long", "double", "boolean", "string", "list", "replicas"]
+    least: int | None = None
+    most: int | None = None
+    choices: tuple[str, ...] = ()
+    # A number outside the range that means "the default".
+    also: int | None = None
+
+    @property
+    def is_integer(self) -> bool:
+        return self.type in ("int", "long")
+
+    @property
+    def expected(self) -> str:
+        match self.type:
+            case "boolean":
+                return "true or false"
+            case "string":
+                return "one of " + ", ".join(self.choices)
+            case "list":
+                return f"{', '.join(self.choices)}, or both with a comma between"
+            case "replicas":
+                return "* or a list of partition:broker"
+            case "double":
+                return f"a number from {self.least} to {self.most}"
+        top = (1 << (31 if self.type == "int" else 63)) - 1
+        least = "" if self.least is None else f"from {self.least} "
+        also = "" if self.also is None else f", or {self.also}"
+        return f"a whole number {least}up to {self.most or top}{also}"
+
+    def parse(self, text: str) -> Value | None:
+        """The value as the broker holds it, or None if the broker would refuse it."""
+        text = java_trim(text)
+        match self.type:
+            case "boolean":
+                return {"true": True, "false": False}.get(text.lower())
+            case "string":
+                return text if text in self.choices else None
+            case "list":
+                items = _items(text)
+                return items if items.issubset(self.choices) else None
+            case "replicas":
+                items = _items(text)
+                valid = text == "*" or all(map(_THROTTLED_REPLICA.fullmatch, items))
+                return items if valid else None
+        bits = 32 if self.type == "int" else 64
+        number = java_double(text) if self.type == "double" else java_integer(text, bits)
+        if number is None or number == self.also:
+            return number
+        too_low = self.least is not None and number < self.least
+        too_high = self.most is not None and number > self.most
+        return None if too_low or too_high else number
+
+
+_THROTTLED_REPLICA = re.compile(r"(?:[0-9]+:[0-9]+)?")
+
+
+def _items(text: str) -> frozenset[str]:
+    return frozenset(item.strip(" \t\n\x0b\f\r") for item in text.split(",") if text)
+
+
+_BOOLEAN = ConfigKey("boolean")
+_NOT_NEGATIVE = ConfigKey("long", 0)
+_POSITIVE = ConfigKey("long", 1)
+
+TOPIC_KEYS = {
+    "cleanup.policy": ConfigKey("list", choices=("compact", "delete")),
+    "compression.gzip.level": ConfigKey("int", 1, 9, also=-1),
+    "compression.lz4.level": ConfigKey("int", 1, 17),
+    "compression.type": ConfigKey(
+        "string", choices=("producer", "uncompressed", "gzip", "lz4", "snappy", "zstd")
+    ),
+    "compression.zstd.level": ConfigKey("int", -131072, 22),
+    "delete.retention.ms": _NOT_NEGATIVE,
+    "file.delete.delay.ms": _NOT_NEGATIVE,
+    "flush.messages": _POSITIVE,
+    "flush.ms": _NOT_NEGATIVE,
+    "follower.replication.throttled.replicas": ConfigKey("replicas"),
+    "index.interval.bytes": ConfigKey("int", 0),
+    "internal.segment.bytes": ConfigKey("int"),
+    "leader.replication.throttled.replicas": ConfigKey("replicas"),
+    "local.retention.bytes": ConfigKey("long", -2),
+    "local.retention.ms": ConfigKey("long", -2),
+    "max.compaction.lag.ms": _POSITIVE,
+    "max.decompressed.message.bytes": ConfigKey("int", 1, 2147483639),
+    "max.message.bytes": ConfigKey("int", 0),
+    "message.timestamp.after.max.ms": _NOT_NEGATIVE,
+    "message.timestamp.before.max.ms": _NOT_NEGATIVE,
+    "message.timestamp.type": ConfigKey("string", choices=("CreateTime", "LogAppendTime")),
+    "min.cleanable.dirty.ratio": ConfigKey("double", 0, 1),
+    "min.compaction.lag.ms": _NOT_NEGATIVE,
+    "min.insync.replicas": ConfigKey("int", 1),
+    "preallocate": _BOOLEAN,
+    "remote.log.copy.disable": _BOOLEAN,
+    "remote.log.delete.on.disable": _BOOLEAN,
+    "remote.storage.enable": _BOOLEAN,
+    "retention.bytes": ConfigKey("long"),
+    "retention.ms": ConfigKey("long", -1),
+    "segment.bytes": ConfigKey("int", 1048576),
+    "segment.index.bytes": ConfigKey("int", 4),
+    "segment.jitter.ms": _NOT_NEGATIVE,
+    "segment.ms": _POSITIVE,
+    "unclean.leader.election.enable": _BOOLEAN,
+}
+
+REMOVED_IN_KAFKA_4 = (
+    "message.downconversion.enable",
+    "message.format.version",
+    "message.timestamp.difference.max.ms",
+)
+
+_MINUTE = 60_000
+_HOUR = 60 * _MINUTE
+
+# A broker's key, the topic's key for the same thing, and the factor between their units.
+BROKER_KEYS = {
+    "log.cleaner.delete.retention.ms": ("delete.retention.ms", 1),
+    "log.cleaner.max.compaction.lag.ms": ("max.compaction.lag.ms", 1),
+    "log.cleaner.min.cleanable.ratio": ("min.cleanable.dirty.ratio", 1),
+    "log.cleaner.min.compaction.lag.ms": ("min.compaction.lag.ms", 1),
+    "log.flush.interval.messages": ("flush.messages", 1),
+    "log.flush.interval.ms": ("flush.ms", 1),
+    "log.index.size.max.bytes": ("segment.index.bytes", 1),
+    "log.retention.hours": ("retention.ms", _HOUR),
+    "log.retention.minutes": ("retention.ms", _MINUTE),
+    "log.roll.hours": ("segment.ms", _HOUR),
+    "log.roll.jitter.hours": ("segment.jitter.ms", _HOUR),
+    "log.roll.jitter.ms": ("segment.jitter.ms", 1),
+    "log.roll.ms": ("segment.ms", 1),
+    "log.segment.delete.delay.ms": ("file.delete.delay.ms", 1),
+    "message.max.bytes": ("max.message.bytes", 1),
+} | {f"log.{key}": (key, 1) for key in TOPIC_KEYS}
+
+
+def config_value(config: dict[str, str], key: str) -> Value | None:
+    """The value of a known key, if the config has one that the broker takes."""
+    text = config.get(key)
+    return None if text is None else TOPIC_KEYS[key].parse(text)
+
+
+def comparable(key: str, text: str) -> Value:
+    """Equal for two spellings of one value, such as `0.50` and `0.5`."""
+    known = TOPIC_KEYS.get(key)
+    value = known.parse(text) if known else java_double(text)
+    # NaN is a ratio that the broker takes, and it equals nothing.
+    if value is not None and value == value:
+        return value
+    text = java_trim(text)
+    return text.lower() if text.lower() in ("true", "false") else text

@@ -1,0 +1,1 @@
+"""The rulebook and the review of one change. No I/O."""

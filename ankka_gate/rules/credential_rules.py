@@ -1,0 +1,116 @@
+"""Rules that keep credentials in the cluster Secrets, and with the brokers that they are for."""
+
+from collections.abc import Iterator
+
+from ankka_gate.flow.brokers import BrokersError, parse_brokers
+from ankka_gate.flow.cluster import BROKERS_KEY, Cluster
+from ankka_gate.flow.credentials import is_credential, is_security_setting, proves_identity
+from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
+from ankka_gate.flow.text import java_trim, listing, quote
+from ankka_gate.rules.finding import Problem, Severity
+from ankka_gate.rules.location_rules import cluster_basis, secret_of
+from ankka_gate.rules.rule import Context, rule
+
+_SECURE = (
+    "secret.connection-config: |\n  security.protocol=SSL\n  ssl.keystore.location=/tls/client.p12"
+)
+
+
+def _has_client_config(topic: ResolvedTopic) -> bool:
+    spec = topic.spec
+    return bool(spec.connection_config or spec.producer_config or spec.consumer_config)
+
+
+@rule(
+    "credentials-in-resource",
+    Severity.DENY,
+    "T.connectionConfig[<key>], and the other two",
+    fails="spec.topics[0].connectionConfig: {ssl.key.password: changeit}",
+    passes="spec.topics[0].connectionConfig: {request.timeout.ms: '5000'}",
+    waivable=True,
+)
+def credentials_in_resource(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A password, private key, JAAS line or token is in the resource.
+
+    Whoever can read flows can read it, and so can Git. A `${provider:...}` reference passes.
+    """
+    for topic in filter(_has_client_config, flow.topics):
+        for map_name, config in topic.own_configs.items():
+            for key, value in config.items():
+                if is_credential(key, value):
+                    yield Problem(
+                        topic.key_field(map_name, key),
+                        f"{quote(key)} on topic {quote(topic.id)} holds a credential, "
+                        "which anyone who can read the flow can see",
+                        "move it to a kafka-cluster Secret and name that cluster",
+                    )
+
+
+def _inherits_credentials(topic: ResolvedTopic, cluster: Cluster) -> bool:
+    own = topic.own_configs
+    return any(
+        proves_identity(key, value) and key not in own[map_name]
+        for map_name, config in cluster.configs.items()
+        for key, value in config.items()
+    )
+
+
+def _strangers(text: str, cluster: Cluster) -> bool:
+    try:
+        return not parse_brokers(text) <= cluster.addresses
+    except BrokersError:
+        return True
+
+
+def redirections(topic: ResolvedTopic) -> Iterator[Problem]:
+    cluster = topic.cluster
+    if cluster is None or (topic.addresses <= cluster.addresses and not _has_client_config(topic)):
+        return
+    if not _inherits_credentials(topic, cluster):
+        return
+    inherits = f"topic {quote(topic.id)} inherits the credentials of {secret_of(cluster.name)}"
+    if strangers := sorted(topic.addresses - cluster.addresses):
+        yield Problem(
+            f"{topic.field}.bootstrapServers",
+            f"{inherits} and would send them to {listing(strangers)}, which it does not list",
+            "remove bootstrapServers, or remove cluster",
+            basis=cluster_basis(topic),
+            identity=(topic.id, cluster.name, tuple(strangers)),
+        )
+    for map_name, config in topic.own_configs.items():
+        inherited = cluster.configs["connectionConfig"] | cluster.configs[map_name]
+        for key, value in config.items():
+            if key == BROKERS_KEY:
+                redirects = _strangers(value, cluster)
+            else:
+                same = key in inherited and java_trim(inherited[key]) == java_trim(value)
+                redirects = is_security_setting(key) and not same
+            if redirects:
+                yield Problem(
+                    topic.key_field(map_name, key),
+                    f"{inherits} and overrides {quote(key)}, which could expose them",
+                    "remove the override, or use a cluster Secret of its own",
+                    basis=cluster_basis(topic),
+                    identity=(topic.id, cluster.name, map_name, key, value),
+                )
+
+
+@rule(
+    "credentials-redirected",
+    Severity.DENY,
+    "T.bootstrapServers, or the config key",
+    fails=[_SECURE, "spec.topics[0].bootstrapServers: elsewhere:9093"],
+    passes=[_SECURE, "spec.topics[0].bootstrapServers: kafka:9092"],
+    waivable=True,
+    needs_clusters=True,
+)
+def credentials_redirected(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A topic inherits a cluster's credentials while changing where or how they are sent.
+
+    It names brokers that the Secret does not list, or gives a `security.*`, `sasl.*` or `ssl.*`
+    setting another value than the Secret does. Either could hand the credentials to a host that
+    the author chose. The controller makes no connection for such a topic.
+    """
+    for topic in flow.topics:
+        if topic.spec.bootstrap_servers is not None or _has_client_config(topic):
+            yield from redirections(topic)

@@ -1,0 +1,192 @@
+"""Rules about a streamlet's descriptor and the parameters that it declares."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ankka_gate.flow.credentials import is_credential
+from ankka_gate.flow.descriptor import Contract, Descriptor, Misshapen, Parameter
+from ankka_gate.flow.names import is_dns_label
+from ankka_gate.flow.parameters import PARAMETER_TYPES, as_text
+from ankka_gate.flow.resolve import SIDES, ResolvedFlow, ResolvedStreamlet
+from ankka_gate.flow.text import printable, quote
+from ankka_gate.rules.finding import Near, Problem, Severity
+from ankka_gate.rules.rule import Context, rule
+
+_PORT_NAME = re.compile(r"[a-z][a-z0-9-]{0,62}")
+_PARAMETER_KEY = re.compile(r"[a-z][a-z0-9-]*")
+_CONTRACT_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,98}[a-z0-9]")
+_FINGERPRINT = re.compile(r"sha256:[0-9a-f]{64}")
+_START_WITH_LETTER = 'use lower-case letters, digits and "-", starting with a letter'
+
+# The path within the descriptor, what it has, and the remedy.
+_Fault = tuple[str, str, str]
+
+
+def is_port_name(name: str) -> bool:
+    return _PORT_NAME.fullmatch(name) is not None
+
+
+def generation_is_clear(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> bool:
+    """Otherwise `engine-mismatch` speaks, and there is no telling which form contracts take."""
+    return descriptor.engine is not None or streamlet.spec.engine is None
+
+
+def contract_fault(contract: Contract, engine: bool) -> _Fault | None:
+    if engine:
+        if not _CONTRACT_NAME.fullmatch(contract.name or ""):
+            remedy = 'use 2 to 100 lower-case letters, digits and inner ".", "_" and "-"'
+            return "name", f"the contract name {quote(contract.name or '')}", remedy
+        if contract.fingerprint and not _FINGERPRINT.fullmatch(contract.fingerprint):
+            remedy = "write sha256: and 64 lower-case hex digits, or leave it out"
+            return "fingerprint", "a malformed fingerprint", remedy
+        return None
+    if contract.format != "json":
+        return "format", f"the format {quote(contract.format or '')}", "write format: json"
+    if not contract.schema_name:
+        return "schema_name", "a contract without a schema_name", "name the schema"
+    expected = base64.b64encode(hashlib.sha256(contract.schema_name.encode()).digest()).decode()
+    if contract.fingerprint != expected:
+        has = f"a fingerprint that is not that of {quote(contract.schema_name)}"
+        return "fingerprint", has, f"write {expected}"
+    return None
+
+
+def _port_faults(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterator[_Fault]:
+    seen = set()
+    for side in SIDES:
+        for index, port in enumerate(descriptor.ports(side)):
+            name = port.name or ""
+            if not is_port_name(name):
+                remedy = f"{_START_WITH_LETTER}, 63 at most"
+                yield f"{side}[{index}].name", f"the port name {quote(name)}", remedy
+            elif name in seen:
+                remedy = "give every inlet and outlet its own name"
+                yield f"{side}[{index}].name", f"two ports named {quote(name)}", remedy
+            seen.add(name)
+            if port.contract is None:
+                yield f"{side}[{index}].contract", f"no contract on port {quote(name)}", "add one"
+            elif generation_is_clear(streamlet, descriptor) and (
+                fault := contract_fault(port.contract, descriptor.engine is not None)
+            ):
+                key, has, remedy = fault
+                yield f"{side}[{index}].contract.{key}", f"{has} on port {quote(name)}", remedy
+
+
+def _parameter_faults(descriptor: Descriptor) -> Iterator[_Fault]:
+    seen = set()
+    for index, parameter in enumerate(descriptor.config_parameters or ()):
+        at, key = f"config_parameters[{index}]", parameter.key or ""
+        if not _PARAMETER_KEY.fullmatch(key):
+            yield f"{at}.key", f"the parameter key {quote(key)}", _START_WITH_LETTER
+        elif key in seen:
+            yield f"{at}.key", f"two parameters named {quote(key)}", "declare each once"
+        seen.add(key)
+        kind = PARAMETER_TYPES.get(parameter.type or "STRING")
+        if kind is None:
+            has = f"the type {quote(parameter.type or '')} on parameter {quote(key)}"
+            yield f"{at}.type", has, "use one of " + ", ".join(PARAMETER_TYPES)
+        elif parameter.default_value and not kind.accepts(parameter.default_value):
+            has = f"a default for parameter {quote(key)} that is no {parameter.type}"
+            yield f"{at}.default_value", has, f"write {kind.expected}"
+
+
+def _faults(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterator[_Fault]:
+    if not is_dns_label(descriptor.name or ""):
+        has = f"the name {quote(descriptor.name)}" if descriptor.name else "no name"
+        yield "name", has, 'use 1 to 63 lower-case letters, digits and inner "-"'
+    yield from _port_faults(streamlet, descriptor)
+    if descriptor.config_parameters:
+        yield from _parameter_faults(descriptor)
+
+
+@rule(
+    "descriptor-invalid",
+    Severity.DENY,
+    "within S.descriptor",
+    fails="spec.streamlets[0].descriptor.config_parameters: [{key: window, type: TIME}]",
+    passes="spec.streamlets[0].descriptor.config_parameters: [{key: tag, default_value: a}]",
+)
+def descriptor_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A streamlet's descriptor breaks ankka-flow's rules for descriptors.
+
+    Its name is a DNS label. Port names and parameter keys are lower-case and unique. Every port
+    has a contract of its generation's form, and a default parses as its parameter's type.
+    Unknown keys are ignored.
+    """
+    for streamlet in flow.streamlets:
+        descriptor = streamlet.descriptor
+        if isinstance(descriptor, Misshapen):
+            yield Problem(
+                f"{streamlet.field}.descriptor{descriptor.path}",
+                f"the descriptor of streamlet {quote(streamlet.name)} "
+                f"has a value that is not {descriptor.expected}",
+                f"write {descriptor.expected} here",
+            )
+            continue
+        for path, has, remedy in _faults(streamlet, descriptor):
+            cause = f"the descriptor of streamlet {quote(streamlet.name)} has {has}"
+            yield Problem(f"{streamlet.field}.descriptor.{path}", cause, remedy)
+
+
+def _parameter_problems(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterator[Problem]:
+    def problem(key: str, cause: str, remedy: str, near: Near | None = None) -> Problem:
+        return Problem(
+            f"{streamlet.field}.config.{printable(key)}",
+            f"parameter {quote(key)} of streamlet {quote(streamlet.name)} {cause}",
+            remedy,
+            near,
+        )
+
+    config = streamlet.spec.config
+    declared = {p.key or "": p for p in reversed(descriptor.config_parameters or ())}
+    for key, value in config.items():
+        if value is None:
+            continue
+        if key not in declared:
+            near = Near("parameter", key, declared.keys)
+            yield problem(key, "is not in its descriptor", "remove it", near)
+        elif wrong := _wrong_value(key, declared[key], value):
+            yield problem(key, *wrong)
+    for key, parameter in reversed(declared.items()):
+        required = parameter.default_value is None and _PARAMETER_KEY.fullmatch(key)
+        if required and config.get(key) is None:
+            yield problem(key, "has no default and is not set", "set it under config")
+
+
+def _wrong_value(key: str, parameter: Parameter, value: Any) -> tuple[str, str] | None:
+    kind = PARAMETER_TYPES.get(parameter.type or "STRING")
+    text = as_text(value)
+    if kind is None or kind.accepts(text):
+        return None
+    shown = "set to something" if is_credential(key.replace("-", "."), text) else quote(text)
+    return f"is {shown}, which is no {parameter.type}", f"write {kind.expected}"
+
+
+@rule(
+    "parameter-invalid",
+    Severity.DENY,
+    "S.config.<key>",
+    fails=[
+        "spec.streamlets[0].descriptor.config_parameters: [{key: window, type: DURATION}]",
+        "spec.streamlets[0].config: {window: 1min}",
+    ],
+    passes=[
+        "spec.streamlets[0].descriptor.config_parameters: [{key: window, type: DURATION}]",
+        "spec.streamlets[0].config: {window: 1m}",
+    ],
+)
+def parameter_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A parameter is undeclared, of the wrong type, or required and absent.
+
+    Values are turned to text before they are parsed, so `"100"` is a good INTEGER and `500` a
+    good DURATION. Durations and sizes are spelled as in HOCON.
+    """
+    for streamlet in flow.streamlets:
+        descriptor = streamlet.descriptor
+        if isinstance(descriptor, Descriptor) and (
+            streamlet.spec.config or descriptor.config_parameters
+        ):
+            yield from _parameter_problems(streamlet, descriptor)

@@ -1,0 +1,389 @@
+"""The rules that a FlowPolicy turns on. They judge resolved values."""
+
+import math
+from collections.abc import Hashable, Iterator
+
+from ankka_gate.flow.brokers import BrokersError, parse_brokers
+from ankka_gate.flow.cluster import BROKERS_KEY
+from ankka_gate.flow.names import ADOPT_TOPICS
+from ankka_gate.flow.parameters import as_text
+from ankka_gate.flow.policy import ConfigLimit, Patterns, Policy, Range, expand
+from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
+from ankka_gate.flow.text import count, listing, printable, quote
+from ankka_gate.flow.topic_config import TOPIC_KEYS, comparable
+from ankka_gate.rules.expressions import ExpressionError, Variables, holds
+from ankka_gate.rules.finding import Basis, Problem, Severity
+from ankka_gate.rules.location_rules import cluster_basis, secret_of
+from ankka_gate.rules.rule import Context, rule
+
+_RETENTIONS = ("retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes")
+
+
+def _breach(
+    policy: Policy,
+    field: str,
+    fact: str,
+    limit: str,
+    remedy: str,
+    *,
+    identity: Hashable,
+    excess: float = 0,
+    basis: tuple[Basis, ...] = (),
+) -> Problem:
+    return Problem(
+        field,
+        f"{fact}, and policy {quote(policy.name)} {limit}",
+        remedy,
+        basis=basis,
+        policy=policy,
+        identity=(policy.name, identity),
+        excess=excess,
+    )
+
+
+def _size_breach(policy: Policy, topic: ResolvedTopic, size: str, limits: Range) -> Problem:
+    value = getattr(topic, size)
+    fact = f"topic {quote(topic.id)} has {count(value, size[:-1])}"
+    inherited = getattr(topic.spec, size) is None
+    if inherited:
+        fact += f" from {secret_of(topic.cluster_name or '')}"
+    return _breach(
+        policy,
+        f"{topic.field}.{size}",
+        fact,
+        f"allows {limits}",
+        f"set {size} within that",
+        identity=(topic.name, topic.location, limits.max is not None and value > limits.max),
+        excess=limits.excess(value),
+        basis=cluster_basis(topic) if inherited else (),
+    )
+
+
+@rule(
+    "policy-partitions",
+    Severity.DENY,
+    "T.partitions",
+    fails="policy.partitions: {max: 2}",
+    passes="policy.partitions: {min: 3, max: 48}",
+    waivable=True,
+    needs_clusters=True,
+)
+def policy_partitions(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A managed topic's partitions, its own or its cluster's, are outside `partitions`."""
+    for policy in context.policies:
+        if limits := policy.spec.partitions:
+            for topic in flow.managed_topics:
+                if topic.partitions and limits.excess(topic.partitions):
+                    yield _size_breach(policy, topic, "partitions", limits)
+
+
+@rule(
+    "policy-replicas",
+    Severity.DENY,
+    "T.replicas",
+    fails="policy.replicas: {min: 3}",
+    passes=["policy.replicas: {min: 3}", "spec.topics[1].replicas: 3"],
+    waivable=True,
+    needs_clusters=True,
+)
+def policy_replicas(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A managed topic's replication factor, its own or its cluster's, is outside `replicas`."""
+    for policy in context.policies:
+        if limits := policy.spec.replicas:
+            for topic in flow.managed_topics:
+                if topic.replicas and limits.excess(topic.replicas):
+                    yield _size_breach(policy, topic, "replicas", limits)
+
+
+def _unlisted(
+    policy: Policy, patterns: Patterns, flow: ResolvedFlow, field: str, fact: str, *, of: Hashable
+) -> Problem:
+    namespace = flow.resource.metadata.namespace
+    shown = listing([expand(each, namespace) for each in patterns.deny or patterns.allow or ()], 10)
+    if patterns.deny:
+        limit, remedy = f"denies {shown}", "use one that does not match"
+    elif patterns.allow:
+        limit, remedy = f"allows only {shown}", "use one that matches"
+    else:
+        limit, remedy = "allows none", "do without it, or ask for an exception"
+    return _breach(policy, field, fact, limit, remedy, identity=of)
+
+
+@rule(
+    "policy-cluster",
+    Severity.DENY,
+    "T.cluster",
+    fails="policy.clusters: {allow: ['${namespace}']}",
+    passes="policy.clusters: {allow: [default, '${namespace}']}",
+    waivable=True,
+)
+def policy_cluster(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A topic names or implies a cluster that `clusters` does not permit."""
+    namespace = flow.resource.metadata.namespace
+    for policy in context.policies:
+        if not (patterns := policy.spec.clusters):
+            continue
+        for topic in flow.topics:
+            name = topic.cluster_name
+            if name is not None and not patterns.permits(name, namespace):
+                fact = f"topic {quote(topic.id)} is on cluster {quote(name)}"
+                field = f"{topic.field}.cluster"
+                yield _unlisted(policy, patterns, flow, field, fact, of=(topic.name, name))
+
+
+def _inline_brokers(topic: ResolvedTopic) -> Iterator[tuple[str, frozenset[str]]]:
+    if topic.spec.bootstrap_servers is not None:
+        yield f"{topic.field}.bootstrapServers", topic.addresses
+    for map_name, config in topic.own_configs.items():
+        if BROKERS_KEY in config:
+            try:
+                yield topic.key_field(map_name, BROKERS_KEY), parse_brokers(config[BROKERS_KEY])
+            except BrokersError:
+                continue
+
+
+@rule(
+    "policy-inline-brokers",
+    Severity.DENY,
+    "T.bootstrapServers",
+    fails=["policy.inlineBrokers: {allow: []}", "spec.topics[0].bootstrapServers: edge-1:9092"],
+    passes=[
+        "policy.inlineBrokers: {allow: ['edge-*:9092']}",
+        "spec.topics[0].bootstrapServers: edge-1:9092",
+    ],
+    waivable=True,
+)
+def policy_inline_brokers(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """The resource names a broker, as `host:port`, that `inlineBrokers` does not permit."""
+    namespace = flow.resource.metadata.namespace
+    for policy in context.policies:
+        if not (patterns := policy.spec.inline_brokers):
+            continue
+        for topic in flow.topics:
+            for field, addresses in _inline_brokers(topic):
+                if refused := sorted(a for a in addresses if not patterns.permits(a, namespace)):
+                    fact = f"topic {quote(topic.id)} names its own brokers {listing(refused)}"
+                    yield _unlisted(policy, patterns, flow, field, fact, of=(topic.name, *refused))
+
+
+def _name_limits(
+    topic: ResolvedTopic, policy: Policy, flow: ResolvedFlow
+) -> Iterator[tuple[str, Patterns | None]]:
+    if topic.managed:
+        yield "manages", policy.spec.managed_topics
+        return
+    sides = {port.side for port in flow.ports if port.topic is topic} if topic.writable else set()
+    if "outlets" in sides:
+        yield "produces to the ankka topic", policy.spec.ankka_topics
+    if sides != {"outlets"}:
+        yield "reads", policy.spec.unmanaged_topics
+
+
+@rule(
+    "policy-topic-name",
+    Severity.DENY,
+    "T.name",
+    fails="policy.managedTopics: {allow: ['${namespace}.*']}",
+    passes=["policy.managedTopics: {allow: ['${namespace}.*']}", "spec.topics[1].name: shop.valid"],
+    waivable=True,
+)
+def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A Kafka name is not permitted by `managedTopics`, `unmanagedTopics` or `ankkaTopics`.
+
+    An ankka topic answers to `ankkaTopics` where it is produced to, and to `unmanagedTopics`
+    where it is read.
+    """
+    namespace = flow.resource.metadata.namespace
+    for policy in context.policies:
+        spec = policy.spec
+        if not (spec.managed_topics or spec.unmanaged_topics or spec.ankka_topics):
+            continue
+        for topic in flow.topics:
+            for verb, patterns in _name_limits(topic, policy, flow):
+                if patterns and not patterns.permits(topic.name, namespace):
+                    fact = f"the flow {verb} {quote(topic.name)}"
+                    field, use = f"{topic.field}.name", (fact, topic.location)
+                    yield _unlisted(policy, patterns, flow, field, fact, of=use)
+
+
+def _is_allowed(key: str, text: str, allowed: list[str]) -> bool:
+    value = comparable(key, text)
+    choices = [comparable(key, each) for each in allowed]
+    if isinstance(value, frozenset) and value:
+        return value in choices or all(frozenset((item,)) in choices for item in value)
+    return value in choices
+
+
+def _config_breach(key: str, text: str | None, limit: ConfigLimit) -> tuple[str, str, float] | None:
+    """What the topic has, what the policy wants, and how far apart they are."""
+    if text is None:
+        # Any value is nearer to the policy than none.
+        return ("does not set", "requires it", math.inf) if limit.required else None
+    if key in TOPIC_KEYS and TOPIC_KEYS[key].parse(text) is None:
+        return None
+    if limit.allowed is not None:
+        allowed = [as_text(each) for each in limit.allowed]
+        if not _is_allowed(key, text, allowed):
+            return f"has {quote(text)} for", f"allows only {listing(allowed, 10) or 'none'}", 0
+    if limit.min is None and limit.max is None:
+        return None
+    number, has = comparable(key, text), f"has {quote(text)} for"
+    if isinstance(number, bool) or not isinstance(number, int | float):
+        return has, f"allows {limit}", math.inf
+    if key in _RETENTIONS and number < 0:
+        if number == -2 and key.startswith("local."):
+            return None
+        number, has = math.inf, f"has {quote(text)}, which means forever, for"
+    excess = limit.excess(number)
+    return (has, f"allows {limit}", excess) if excess else None
+
+
+@rule(
+    "policy-topic-config",
+    Severity.DENY,
+    "T.topicConfig[<key>]",
+    fails=[
+        "policy.topicConfig: {retention.ms: {max: 604800000}}",
+        "spec.topics[1].topicConfig: {retention.ms: '-1'}",
+    ],
+    passes="policy.topicConfig: {retention.ms: {max: 604800000}}",
+    waivable=True,
+)
+def policy_topic_config(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A managed topic lacks a key that `topicConfig` requires, or has a value outside it.
+
+    Values are compared by meaning and not by spelling. A retention of `-1` is infinite and exceeds
+    any `max`.
+    """
+    for policy in context.policies:
+        for key, limit in policy.spec.topic_config.items():
+            for topic in flow.managed_topics:
+                text = topic.spec.topic_config.get(key)
+                if breach := _config_breach(key, text, limit):
+                    has, wanted, excess = breach
+                    yield _breach(
+                        policy,
+                        topic.key_field("topicConfig", key),
+                        f"topic {quote(topic.id)} {has} {quote(key)}",
+                        wanted,
+                        "set it in topicConfig" if text is None else "set a value that it allows",
+                        identity=(topic.name, key, text if excess == 0 else text is None),
+                        excess=excess,
+                    )
+
+
+@rule(
+    "policy-on-delete",
+    Severity.DENY,
+    f"spec.onDelete.managedTopics, metadata.annotations[{ADOPT_TOPICS}]",
+    fails=["policy.onDelete: {allowed: [Keep]}", "spec.onDelete.managedTopics: Delete"],
+    passes="policy.onDelete: {allowed: [Keep], adoption: false}",
+    waivable=True,
+)
+def policy_on_delete(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """The flow's `onDelete`, or its adoption of topics, is not permitted by `onDelete`."""
+    choice = flow.resource.spec.on_delete.managed_topics
+    for policy in context.policies:
+        if not (limit := policy.spec.on_delete):
+            continue
+        if limit.allowed is not None and choice not in limit.allowed:
+            yield _breach(
+                policy,
+                "spec.onDelete.managedTopics",
+                f"the flow says {quote(choice)}",
+                f"allows only {listing(list(limit.allowed)) or 'none'}",
+                "set it to that",
+                identity=choice,
+            )
+        if not limit.adoption and flow.resource.metadata.says(ADOPT_TOPICS):
+            yield _breach(
+                policy,
+                f"metadata.annotations[{ADOPT_TOPICS}]",
+                "the flow adopts topics that it did not create",
+                "does not allow that",
+                "remove the annotation",
+                identity=ADOPT_TOPICS,
+            )
+
+
+@rule(
+    "policy-quota",
+    Severity.DENY,
+    "spec.topics",
+    fails="policy.quota: {partitions: 2}",
+    passes="policy.quota: {topics: 1, partitions: 3}",
+    waivable=True,
+    needs_clusters=True,
+)
+def policy_quota(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """The namespace's managed topics, or their resolved partitions, would pass `quota`.
+
+    Applies that race can pass a quota together. The audit then reports each flow.
+    """
+    world, namespace = context.world, flow.resource.metadata.namespace
+    for policy in context.policies:
+        if not (quota := policy.spec.quota) or not flow.managed_topics:
+            continue
+        topics, partitions = world.flows.used_by_others(flow.resource, world.clusters)
+        for noun, used, asked, limit in (
+            ("managed topic", topics, len(flow.managed_topics), quota.topics),
+            (
+                "partition",
+                partitions,
+                sum(topic.partitions or 0 for topic in flow.managed_topics),
+                quota.partitions,
+            ),
+        ):
+            if limit is not None and asked and used + asked > limit:
+                yield _breach(
+                    policy,
+                    "spec.topics",
+                    f"other flows in namespace {quote(namespace)} use {count(used, noun)}, "
+                    f"this one asks for {asked:,}",
+                    f"has a limit of {limit:,}",
+                    "ask for fewer, or free some in another flow",
+                    identity=noun,
+                    excess=asked,
+                )
+
+
+@rule(
+    "policy-expression",
+    Severity.DENY,
+    "spec",
+    fails="policy.expressions: [{expression: 'topics.all(t, !t.managed || t.partitions > 3)'}]",
+    passes="policy.expressions: [{expression: 'topics.all(t, !t.managed || t.partitions > 2)'}]",
+    waivable=True,
+    needs_clusters=True,
+)
+def policy_expression(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """One of `expressions` is false, or fails while it is evaluated. A failure is never a pass."""
+    policies = [policy for policy in context.policies if policy.spec.expressions]
+    if not policies:
+        return
+    variables = Variables(flow, context.world.namespace(flow.resource.metadata.namespace))
+    unresolved = any(
+        topic.lacks_cluster or (topic.managed and not (topic.partitions and topic.replicas))
+        for topic in flow.topics
+    )
+    for policy in policies:
+        for each in policy.spec.expressions:
+            if unresolved and "topics" in each.expression:
+                continue
+            name, source = quote(policy.name), quote(each.expression)
+            try:
+                if holds(each.expression, variables):
+                    continue
+                cause = f"the flow does not meet policy {name}"
+                remedy = printable(each.message, 500) or f"make {source} true"
+            except ExpressionError as error:
+                cause = f"the expression {source} of policy {name} {error}"
+                remedy = "supply what it reads, or have the policy corrected"
+            yield Problem(
+                "spec",
+                cause,
+                remedy,
+                basis=tuple({basis for topic in flow.topics for basis in cluster_basis(topic)}),
+                policy=policy,
+                identity=(policy.name, each.expression),
+            )

@@ -1,0 +1,209 @@
+"""Rules about how inlets and outlets are bound to topics."""
+
+from collections.abc import Iterator
+
+from ankka_gate.flow.descriptor import Contract, Descriptor
+from ankka_gate.flow.resolve import SIDES, Port, ResolvedFlow, ResolvedStreamlet
+from ankka_gate.flow.text import printable, quote
+from ankka_gate.rules.descriptor_rules import contract_fault, generation_is_clear, is_port_name
+from ankka_gate.rules.finding import Near, Problem, Severity
+from ankka_gate.rules.rule import Context, rule
+
+
+def _named(port: Port) -> str:
+    return f"{port.noun} {quote(port.name)} of streamlet {quote(port.streamlet)}"
+
+
+@rule(
+    "produce-to-unmanaged",
+    Severity.DENY,
+    "S.outlets.<port>",
+    fails="spec.streamlets[0].outlets.out: events",
+    passes="spec.streamlets[0].inlets.in: valid",
+)
+def produce_to_unmanaged(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """An outlet is bound to a topic that the pipeline does not own.
+
+    Its owner's consumers would receive records that the owner never wrote. An ankka topic may be
+    produced to.
+    """
+    for port in flow.ports:
+        if port.side == "outlets" and port.topic and not port.topic.writable:
+            yield Problem(
+                port.field,
+                f"streamlet {quote(port.streamlet)} produces to {quote(port.topic_id)}, "
+                "which is unmanaged and can only be read",
+                "bind the outlet to a managed topic",
+                identity=(port.streamlet, port.name, port.topic.name, port.topic.location),
+            )
+
+
+@rule(
+    "topic-undeclared",
+    Severity.DENY,
+    "S.inlets.<port>, S.outlets.<port>",
+    fails="spec.streamlets[0].outlets.out: vaild",
+    passes="spec.streamlets[0].outlets.out: valid",
+)
+def topic_undeclared(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A port names a topic id that is not in `spec.topics`."""
+    for port in flow.ports:
+        if port.topic is None:
+            yield Problem(
+                port.field,
+                f"{_named(port)} is bound to {quote(port.topic_id)}, "
+                "which is not an id in spec.topics",
+                "add the topic there, or use the id of one that is",
+                near=Near("topic", port.topic_id, lambda: (topic.id for topic in flow.topics)),
+            )
+
+
+@rule(
+    "topic-unused",
+    Severity.WARN,
+    "T",
+    fails="spec.topics[2]: {id: spare}",
+    passes="spec.streamlets[0].outlets.out: valid",
+)
+def topic_unused(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """No port is bound to a topic."""
+    used = {port.topic_id for port in flow.ports}
+    unused = [topic for topic in flow.topics if topic.id not in used]
+    # A port that names no topic was probably meant for an unused one.
+    if unused and flow.streamlets and all(port.topic for port in flow.ports):
+        for topic in unused:
+            yield Problem(
+                topic.field,
+                f"no inlet or outlet is bound to topic {quote(topic.id)}",
+                "bind one, or remove the topic",
+            )
+
+
+def _unbound(flow: ResolvedFlow, side: str) -> Iterator[tuple[str, str]]:
+    """The field and the cause for each port that is declared and has no topic."""
+    for streamlet in flow.streamlets:
+        if not isinstance(streamlet.descriptor, Descriptor):
+            continue
+        bound = streamlet.spec.inlets if side == "inlets" else streamlet.spec.outlets
+        for name in {port.name: None for port in streamlet.descriptor.ports(side)}:
+            if name not in bound and name and is_port_name(name):
+                yield (
+                    f"{streamlet.field}.{side}.{printable(name)}",
+                    f"{side[:-1]} {quote(name)} of streamlet {quote(streamlet.name)} has no topic",
+                )
+
+
+@rule(
+    "inlet-unbound",
+    Severity.DENY,
+    "S.inlets.<port>",
+    fails="spec.streamlets[0].inlets: {}",
+    passes="spec.streamlets[0].inlets: {in: events}",
+)
+def inlet_unbound(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """The descriptor declares an inlet that is bound to no topic."""
+    for field, cause in _unbound(flow, "inlets"):
+        yield Problem(field, cause, "bind it to a topic's id under inlets")
+
+
+@rule(
+    "outlet-unbound",
+    Severity.WARN,
+    "S.outlets.<port>",
+    fails="spec.streamlets[0].outlets: {}",
+    passes="spec.streamlets[0].outlets: {out: valid}",
+)
+def outlet_unbound(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """The descriptor declares an outlet that is bound to no topic, so its records go nowhere."""
+    for field, cause in _unbound(flow, "outlets"):
+        yield Problem(field, cause, "bind it under outlets if its records are wanted")
+
+
+def _declared(descriptor: Descriptor) -> dict[tuple[str, str | None], Contract | None]:
+    return {(side, port.name): port.contract for side in SIDES for port in descriptor.ports(side)}
+
+
+@rule(
+    "port-undeclared",
+    Severity.DENY,
+    "S.inlets.<port>, S.outlets.<port>",
+    fails="spec.streamlets[0].outlets: {outt: valid}",
+    passes="spec.streamlets[0].outlets: {out: valid}",
+)
+def port_undeclared(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """The flow binds a port that the streamlet's descriptor does not have."""
+    for streamlet in flow.streamlets:
+        if isinstance(streamlet.descriptor, Descriptor):
+            declared = _declared(streamlet.descriptor)
+            for port in streamlet.ports:
+                if (port.side, port.name) not in declared:
+                    yield _undeclared(port, streamlet.descriptor)
+
+
+def _undeclared(port: Port, descriptor: Descriptor) -> Problem:
+    return Problem(
+        port.field,
+        f"the descriptor of streamlet {quote(port.streamlet)} "
+        f"has no {port.noun} {quote(port.name)}",
+        f"remove the binding, or use an {port.noun} that it declares",
+        near=Near(
+            port.noun, port.name, lambda: (p.name or "" for p in descriptor.ports(port.side))
+        ),
+    )
+
+
+def _contracts(streamlet: ResolvedStreamlet) -> Iterator[tuple[Port, Contract, bool]]:
+    """Each bound port that has a sound contract, and whether that is of the engine generation."""
+    descriptor = streamlet.descriptor
+    if isinstance(descriptor, Descriptor) and generation_is_clear(streamlet, descriptor):
+        engine = descriptor.engine is not None
+        declared = _declared(descriptor)
+        for port in streamlet.ports:
+            contract = declared.get((port.side, port.name))
+            if port.topic and contract and not contract_fault(contract, engine):
+                yield port, contract, engine
+
+
+@rule(
+    "contract-mismatch",
+    Severity.DENY,
+    "S.inlets.<port>, S.outlets.<port>",
+    fails=[
+        "spec.streamlets[0].inlets.in: valid",
+        "spec.streamlets[0].descriptor.inlets[0].contract.name: events.v2",
+    ],
+    passes="spec.streamlets[0].inlets.in: valid",
+    waivable=True,
+)
+def contract_mismatch(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """Two ports on one topic disagree about what its records are.
+
+    Sidecar contracts agree when format and fingerprint are equal. Engine contracts agree when
+    their names are equal, and their fingerprints too where both have one. The later port is
+    reported, in the order of streamlets with inlets first.
+    """
+    agreed: dict[tuple[str, bool], tuple[Port, Contract]] = {}
+    for streamlet in flow.streamlets:
+        for port, contract, engine in _contracts(streamlet):
+            first, known = agreed.setdefault((port.topic_id, engine), (port, contract))
+            if contract is known:
+                continue
+            ours, theirs = (c.name if engine else c.schema_name for c in (contract, known))
+            if ours != theirs:
+                detail = f"has the contract {quote(ours or '')}, but {_named(first)} has "
+                detail += quote(theirs or "")
+            elif not known.fingerprint:
+                # Agreement is not transitive: later ports must match the first fingerprint.
+                if contract.fingerprint:
+                    agreed[port.topic_id, engine] = port, contract
+                continue
+            elif contract.fingerprint and contract.fingerprint != known.fingerprint:
+                detail = f"has another fingerprint for {quote(ours or '')} than {_named(first)}"
+            else:
+                continue
+            yield Problem(
+                port.field,
+                f"on topic {quote(port.topic_id)}, {_named(port)} {detail}",
+                "build both against one contract, or bind them to different topics",
+                identity=(port.topic_id, frozenset((contract, known))),
+            )

@@ -1,0 +1,139 @@
+"""`review(change, world)`: the one verdict behind the webhook, the controller, audit and check."""
+
+from msgspec import Struct, structs
+
+from ankka_gate.flow.model import Flow
+from ankka_gate.flow.objects import Meta
+from ankka_gate.flow.policy import NAMESPACE_NAME_LABEL, Policy
+from ankka_gate.flow.resolve import resolve
+from ankka_gate.rules import rulebook
+from ankka_gate.rules.finding import Finding, Severity
+from ankka_gate.rules.judgement import Standing, judge, run
+from ankka_gate.rules.mutation_rules import FlowMutation
+from ankka_gate.rules.policy_checks import PolicyUnderReview, policy_invalid
+from ankka_gate.rules.rule import Context
+from ankka_gate.rules.secret_rules import ClusterChange, cluster_in_use
+from ankka_gate.rules.world import World
+
+_WITH_POLICY = rulebook.FLOW_RULES + rulebook.POLICY_RULES
+
+
+class FlowWrite(Struct, frozen=True):
+    """A flow is created (no `old`) or updated."""
+
+    new: Flow
+    old: Flow | None = None
+    dry_run: bool = False
+
+    @property
+    def matters(self) -> bool:
+        """An update of finalizers, labels or others' annotations is never in question."""
+        old, new = self.old, self.new
+        return (
+            old is None
+            or old.spec != new.spec
+            or old.metadata.gate_annotations != new.metadata.gate_annotations
+        )
+
+
+class FlowDeletion(Struct, frozen=True):
+    flow: Flow
+
+
+class StoredFlow(Struct, frozen=True):
+    """No change: the flow is judged as it stands, by policies in every mode."""
+
+    flow: Flow
+
+
+class PolicyWrite(Struct, frozen=True):
+    new: Policy
+    old: Policy | None = None
+
+
+Change = FlowWrite | FlowMutation | FlowDeletion | StoredFlow | ClusterChange | PolicyWrite
+
+
+def review(change: Change, world: World) -> list[Finding]:
+    if isinstance(change, FlowWrite):
+        return _review_write(change, world)
+    if isinstance(change, StoredFlow):
+        return _review_stored(change.flow, world)
+    if isinstance(change, FlowMutation):
+        context = Context(world, world.policies_for(change.metadata.namespace))
+        return judge(run(rulebook.MUTATION_RULES, change, context), change.metadata, context)
+    if isinstance(change, FlowDeletion):
+        meta = change.flow.metadata
+        context = Context(world, world.policies_for(meta.namespace))
+        flow = resolve(change.flow, world.clusters)
+        return judge(run(rulebook.DELETION_RULES, flow, context), meta, context)
+    if isinstance(change, ClusterChange):
+        return _review_cluster(change, world)
+    return _review_policy(change, world)
+
+
+def _review_write(change: FlowWrite, world: World) -> list[Finding]:
+    new, old = change.new, change.old
+    meta = new.metadata
+    if not change.matters:
+        return []
+    context = Context(world, world.policies_for(meta.namespace), dry_run=change.dry_run)
+
+    findings: list[Finding] = []
+    if oversize := run(rulebook.SIZE_RULES, new, context):
+        standing = Standing(run(rulebook.SIZE_RULES, old, context)) if old else None
+        findings = judge(oversize, meta, context, standing)
+        if any(finding.denies for finding in findings):
+            return findings
+
+    stored = resolve(old, world.clusters) if old else None
+    if stored:
+        context = structs.replace(context, stored=stored)
+    rules = _WITH_POLICY if context.policies else rulebook.FLOW_RULES
+    reported = run(rules, resolve(new, world.clusters), context)
+    # Only the rules that have something to excuse are run on the stored flow.
+    failed = {rule.id: rule for rule, _ in reported}.values()
+    standing = Standing(run(failed, stored, context)) if stored and reported else None
+    return findings + judge(reported, meta, context, standing)
+
+
+def _review_stored(flow: Flow, world: World) -> list[Finding]:
+    resolved = resolve(flow, world.clusters)
+    context = Context(world, world.policies_for(flow.metadata.namespace), resolved)
+    reported = run(rulebook.SIZE_RULES, flow, context) + run(_WITH_POLICY, resolved, context)
+    return judge(reported, flow.metadata, context, auditing=True)
+
+
+def _review_cluster(change: ClusterChange, world: World) -> list[Finding]:
+    context = Context(world)
+    findings = judge(run(rulebook.SECRET_RULES, change, context), Meta(), context)
+    owners = change.old.metadata.owner_references if change.old and not change.new else ()
+    if any(owner.controller for owner in owners):
+        return [
+            structs.replace(f, severity=Severity.WARN) if f.rule == cluster_in_use.id else f
+            for f in findings
+        ]
+    return findings
+
+
+def _review_policy(change: PolicyWrite, world: World) -> list[Finding]:
+    if change.old and change.old.spec == change.new.spec:
+        return []
+    context = Context(world)
+    subject = PolicyUnderReview(change.new, rulebook.RULES_ABOUT_FLOWS)
+    return judge(run([policy_invalid], subject, context), Meta(), context)
+
+
+def unchecked_rules(flow: Flow, world: World) -> list[str]:
+    """The rules that an offline world has too little to decide for this flow."""
+    namespace = flow.metadata.namespace
+    unchecked = []
+    if not world.knows_clusters and any(t.cluster_name is not None for t in flow.spec.topics):
+        rules = _WITH_POLICY if world.policies_for(namespace) else rulebook.FLOW_RULES
+        unchecked += [rule.id for rule in rules if rule.needs_clusters]
+    if namespace not in world.namespaces and any(
+        (selector := policy.spec.namespace_selector) and selector.keys - {NAMESPACE_NAME_LABEL}
+        for policy in world.policies.values()
+    ):
+        unchecked += [rule.id for rule in rulebook.POLICY_RULES if rule.id not in unchecked]
+    return unchecked

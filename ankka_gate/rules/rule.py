@@ -1,0 +1,75 @@
+"""A rule: its check, its documentation and its examples, in one place."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from msgspec import Struct
+
+from ankka_gate.flow.policy import Policy
+from ankka_gate.flow.resolve import ResolvedFlow
+from ankka_gate.rules.finding import Problem, Severity
+from ankka_gate.rules.world import World
+
+Subject = TypeVar("Subject")
+Other = TypeVar("Other")
+
+
+class Context(Struct, frozen=True):
+    """What a rule may look at besides its subject."""
+
+    world: World
+    # The policies that select the flow's namespace.
+    policies: tuple[Policy, ...] = ()
+    # The flow as it is stored, if it is.
+    stored: ResolvedFlow | None = None
+    dry_run: bool = False
+
+
+Check = Callable[[Subject, Context], Iterator[Problem]]
+
+
+@dataclass(frozen=True)
+class Rule(Generic[Subject]):
+    id: str
+    severity: Severity
+    check: Check[Subject]
+    # As the reference shows it: T is spec.topics[i] and S is spec.streamlets[i].
+    field: str
+    # Lines of `path: value`, each an edit to examples/minimal.yaml. Tests run both.
+    fails: str
+    passes: str
+    waivable: bool = False
+    # Without the cluster Secrets it cannot give its whole verdict.
+    needs_clusters: bool = False
+
+    def applied_by(self, check: Check[Other]) -> "Rule[Other]":
+        """The same rule, for another kind of subject."""
+        return Rule(self.id, self.severity, check, self.field, self.fails, self.passes)
+
+    @property
+    def documentation(self) -> str:
+        return inspect.cleandoc(self.check.__doc__ or "")
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.documentation.partition("\n\n")[0].split())
+
+
+def rule(
+    id: str,
+    severity: Severity,
+    field: str,
+    *,
+    fails: str | list[str],
+    passes: str | list[str],
+    waivable: bool = False,
+    needs_clusters: bool = False,
+) -> Callable[[Check[Subject]], Rule[Subject]]:
+    def lines(example: str | list[str]) -> str:
+        return example if isinstance(example, str) else "\n".join(example)
+
+    return lambda check: Rule(
+        id, severity, check, field, lines(fails), lines(passes), waivable, needs_clusters
+    )

@@ -1,0 +1,187 @@
+"""Rules about a managed topic's `topicConfig`."""
+
+import re
+from collections.abc import Iterator
+
+from ankka_gate.flow.credentials import is_credential
+from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
+from ankka_gate.flow.text import java_integer, java_trim, nearest, quote
+from ankka_gate.flow.topic_config import (
+    BROKER_KEYS,
+    REMOVED_IN_KAFKA_4,
+    TOPIC_KEYS,
+    config_value,
+)
+from ankka_gate.rules.finding import Problem, Severity
+from ankka_gate.rules.location_rules import cluster_basis
+from ankka_gate.rules.rule import Context, rule
+
+_SIZE_KEYS = {
+    "default.replication.factor": "replicas",
+    "num.partitions": "partitions",
+    "partitions": "partitions",
+    "replicas": "replicas",
+    "replication.factor": "replicas",
+}
+_COMPACTION_KEYS = (
+    "delete.retention.ms",
+    "max.compaction.lag.ms",
+    "min.cleanable.dirty.ratio",
+    "min.compaction.lag.ms",
+)
+
+
+def _letters(key: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", key.lower())
+
+
+_BY_LETTERS = {_letters(key): key for key in TOPIC_KEYS}
+
+
+def _meant_key(key: str) -> str | None:
+    return _BY_LETTERS.get(_letters(key)) or nearest(key, list(TOPIC_KEYS))
+
+
+def wrong_key(key: str, value: str) -> tuple[str, str] | None:
+    """The cause and remedy, if a key that Kafka does not know is surely a mistake."""
+    if key in _SIZE_KEYS:
+        return "is not a topic config", f"set {_SIZE_KEYS[key]} on the topic itself"
+    if counterpart := BROKER_KEYS.get(key) or BROKER_KEYS.get(f"log.{key}"):
+        topic_key, factor = counterpart
+        if (number := java_integer(java_trim(value), 64)) is not None:
+            value = str(number * factor if number >= 0 else number)
+        cause = "is a broker's setting" if key in BROKER_KEYS else "is not a topic config"
+        if number is None and factor != 1:
+            return cause, f"write {topic_key}, in milliseconds"
+        return cause, f"write {topic_key}: {quote(value)}"
+    if len(key) < 100 and (meant := _meant_key(key)):
+        return "is not a topic config", f"did you mean {quote(meant)}?"
+    return None
+
+
+def _conflicts(config: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """Keys whose values Kafka takes alone and refuses together, each with what it conflicts."""
+    least = config_value(config, "min.compaction.lag.ms")
+    most = config_value(config, "max.compaction.lag.ms")
+    if isinstance(least, int) and isinstance(most, int) and least > most:
+        yield "min.compaction.lag.ms", "is above max.compaction.lag.ms"
+    if config_value(config, "remote.storage.enable") is True:
+        if _is_compacted(config):
+            yield "remote.storage.enable", "cannot go with cleanup.policy compact"
+        for key in ("retention.ms", "retention.bytes"):
+            total, local = config_value(config, key), config_value(config, f"local.{key}")
+            if not (isinstance(total, int) and isinstance(local, int)):
+                continue
+            if total >= 0 and (local == -1 or local > total):
+                yield f"local.{key}", f"is above {key}"
+
+
+def _is_compacted(config: dict[str, str]) -> bool:
+    policy = config_value(config, "cleanup.policy")
+    return isinstance(policy, frozenset) and "compact" in policy
+
+
+def _problem(topic: ResolvedTopic, key: str, cause: str, remedy: str) -> Problem:
+    return Problem(
+        topic.key_field("topicConfig", key),
+        f"{quote(key)} on topic {quote(topic.id)} {cause}",
+        remedy,
+    )
+
+
+@rule(
+    "topic-config-invalid",
+    Severity.DENY,
+    "T.topicConfig[<key>]",
+    fails="spec.topics[1].topicConfig: {log.retention.hours: '24'}",
+    passes="spec.topics[1].topicConfig: {retention.ms: '86400000'}",
+    waivable=True,
+)
+def topic_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A managed topic has a value that Kafka refuses, a broker's key, or a misspelt key.
+
+    Values are judged as Apache Kafka 4 judges them. Waive the rule for a broker that takes more,
+    such as a 3.x one with `segment.bytes` under 1 MiB.
+    """
+    for topic in flow.managed_topics:
+        config = topic.spec.topic_config
+        for key, value in config.items():
+            if known := TOPIC_KEYS.get(key):
+                if known.parse(value) is None:
+                    shown = "a value" if is_credential(key, value) else quote(value)
+                    cause = f"is {shown}, which Kafka refuses"
+                    yield _problem(topic, key, cause, f"write {known.expected}")
+            elif wrong := wrong_key(key, value):
+                yield _problem(topic, key, *wrong)
+        if len(config) > 1:
+            for key, cause in _conflicts(config):
+                yield _problem(topic, key, f"{cause}, which Kafka refuses", "change one of the two")
+
+
+@rule(
+    "topic-config-unknown",
+    Severity.WARN,
+    "T.topicConfig[<key>]",
+    fails="spec.topics[1].topicConfig: {vendor.placement: east}",
+    passes="spec.topics[1].topicConfig: {compression.type: zstd}",
+)
+def topic_config_unknown(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A key is not one of Apache Kafka's and is near none. A vendor's broker may know it."""
+    for topic in flow.managed_topics:
+        for key, value in topic.spec.topic_config.items():
+            if key in REMOVED_IN_KAFKA_4:
+                yield _problem(topic, key, "is refused since Kafka 4", "remove it")
+            elif key not in TOPIC_KEYS and not wrong_key(key, value):
+                yield _problem(
+                    topic,
+                    key,
+                    "is not an Apache Kafka topic config",
+                    "remove it unless your vendor's broker knows it",
+                )
+
+
+@rule(
+    "compaction-ignored",
+    Severity.WARN,
+    "T.topicConfig[<key>]",
+    fails="spec.topics[1].topicConfig: {min.compaction.lag.ms: '1000'}",
+    passes="spec.topics[1].topicConfig: {min.compaction.lag.ms: '1000', cleanup.policy: compact}",
+)
+def compaction_ignored(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """A compaction setting is on a topic whose `cleanup.policy` lacks `compact`."""
+    for topic in flow.managed_topics:
+        config = topic.spec.topic_config
+        for key in _COMPACTION_KEYS if config else ():
+            if key not in config or _is_compacted(config):
+                continue
+            if "cleanup.policy" not in config or config_value(config, "cleanup.policy") is not None:
+                yield _problem(
+                    topic,
+                    key,
+                    "has no effect without compaction",
+                    "set cleanup.policy: compact, or remove it",
+                )
+
+
+@rule(
+    "min-isr-unreachable",
+    Severity.WARN,
+    "T.topicConfig[min.insync.replicas]",
+    fails="spec.topics[1].topicConfig: {min.insync.replicas: '2'}",
+    passes=["spec.topics[1].topicConfig: {min.insync.replicas: '2'}", "spec.topics[1].replicas: 3"],
+    needs_clusters=True,
+)
+def min_isr_unreachable(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
+    """`min.insync.replicas` is above the replication factor, so it can never be met."""
+    for topic in flow.managed_topics:
+        wanted = config_value(topic.spec.topic_config, "min.insync.replicas")
+        if isinstance(wanted, int) and topic.replicas and wanted > topic.replicas:
+            yield Problem(
+                topic.key_field("topicConfig", "min.insync.replicas"),
+                f"topic {quote(topic.id)} wants {wanted} replicas in sync "
+                f"but has only {topic.replicas}",
+                "raise replicas, or lower min.insync.replicas",
+                basis=cluster_basis(topic),
+                identity=topic.id,
+                excess=wanted - topic.replicas,
+            )

@@ -1,0 +1,1 @@
+"""Talking to Kafka with the settings that Java clients use."""

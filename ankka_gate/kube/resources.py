@@ -1,0 +1,36 @@
+"""The API resources that ankka-gate uses."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from ankka_gate.flow.names import FLOW_API_VERSION, GATE_API_VERSION
+
+
+class Resource(NamedTuple):
+    api_version: str
+    plural: str
+
+    def collection(self, namespace: str = "") -> str:
+        root = "/api/v1" if self.api_version == "v1" else f"/apis/{self.api_version}"
+        scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+        return f"{root}{scope}/{self.plural}"
+
+    def item(self, key: str) -> str:
+        """The path of the object `namespace/name`, or `name` if it is cluster-scoped."""
+        namespace, _, name = key.rpartition("/")
+        return f"{self.collection(namespace)}/{quote(name, safe='')}"
+
+
+CRDS = Resource("apiextensions.k8s.io/v1", "customresourcedefinitions")
+DEPLOYMENTS = Resource("apps/v1", "deployments")
+EVENTS = Resource("events.k8s.io/v1", "events")
+FLOWS = Resource(FLOW_API_VERSION, "ankkaflows")
+LEASES = Resource("coordination.k8s.io/v1", "leases")
+MUTATING_WEBHOOKS = Resource("admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations")
+NAMESPACES = Resource("v1", "namespaces")
+PODS = Resource("v1", "pods")
+POLICIES = Resource(GATE_API_VERSION, "flowpolicies")
+POLICY_REPORTS = Resource("wgpolicyk8s.io/v1alpha2", "policyreports")
+SECRETS = Resource("v1", "secrets")
+TOPIC_REPORTS = Resource(GATE_API_VERSION, "topicreports")
+VALIDATING_WEBHOOKS = Resource("admissionregistration.k8s.io/v1", "validatingwebhookconfigurations")

@@ -1,0 +1,1 @@
+"""The admission webhook: AdmissionReview in, verdict or patch out."""

@@ -1,0 +1,104 @@
+"""The AdmissionReview wire format, and how findings are worded in it."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from ankka_gate.flow.objects import Record
+from ankka_gate.flow.text import count, quote
+from ankka_gate.rules.finding import LISTED_FINDINGS, Finding
+
+NULL = Raw(b"null")
+
+
+class _Kind(Record, frozen=True):
+    group: str = ""
+    kind: str = ""
+
+
+class _User(Record, frozen=True):
+    username: str = ""
+
+
+class Request(Record, frozen=True):
+    uid: str
+    operation: str
+    kind: _Kind = _Kind()
+    namespace: str = ""
+    name: str = ""
+    dry_run: bool | None = None
+    user_info: _User = _User()
+    object: Raw = NULL
+    old_object: Raw = NULL
+
+
+class _Review(Struct):
+    request: Request
+
+
+class Answer(Record, frozen=True):
+    uid: str
+    allowed: bool
+    status: dict[str, Any] | None = None
+    warnings: list[str] = []
+    patch: bytes | None = None
+    patch_type: str | None = None
+
+
+_DECODER = msgspec.json.Decoder(_Review)
+_ENCODER = msgspec.json.Encoder()
+
+
+def read_request(body: bytes) -> Request:
+    return _DECODER.decode(body).request
+
+
+def write_answer(answer: Answer) -> bytes:
+    return _ENCODER.encode(
+        {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": answer}
+    )
+
+
+def invalid(request: Request, denials: list[Finding]) -> dict[str, Any]:
+    """kubectl prints a 422's causes plainly, where it would bury a 403's under the whole patch."""
+    causes = [(f.field, f"{f.message} [{f.rule}]") for f in denials[:LISTED_FINDINGS]]
+    if rest := denials[LISTED_FINDINGS:]:
+        more = f"and {count(len(rest), 'more finding')}, which `ankka-gate check` lists"
+        causes.append((rest[0].field, f"{more} [{rest[0].rule}]"))
+    # With several denied objects, and in other clients, only the message is shown.
+    lines = "".join(f"\n* {field}: {message}" for field, message in causes)
+    return {
+        "status": "Failure",
+        "code": 422,
+        "reason": "Invalid",
+        "message": f"{request.kind.kind} {quote(request.name)} is invalid:{lines}",
+        "details": {
+            "group": request.kind.group,
+            "kind": request.kind.kind,
+            "name": request.name,
+            "causes": [
+                {"reason": "FieldValueInvalid", "field": field, "message": message}
+                for field, message in causes
+            ],
+        },
+    }
+
+
+def unavailable(message: str) -> dict[str, Any]:
+    return {"status": "Failure", "code": 503, "reason": "ServiceUnavailable", "message": message}
+
+
+def warning_lines(findings: list[Finding], budget: int) -> list[str]:
+    """As many as fit in `budget` characters, and a count of the rest."""
+    lines = []
+    room = budget - 100
+    for position, finding in enumerate(findings):
+        line = str(finding)
+        room -= len(line)
+        if room < 0:
+            more = count(len(findings) - position, "more warning")
+            lines.append(f"{more}, which `ankka-gate check` lists [{finding.rule}]")
+            break
+        lines.append(line)
+    return lines

@@ -1,0 +1,126 @@
+"""What each route makes of its request: a change to review, and perhaps a patch."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypedDict, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct, structs
+
+from ankka_gate.flow.cluster import read_cluster
+from ankka_gate.flow.model import Flow
+from ankka_gate.flow.mutation import edits_for, json_patch
+from ankka_gate.flow.objects import Meta, Object, Secret
+from ankka_gate.flow.pod import Pod
+from ankka_gate.flow.policy import Policy
+from ankka_gate.rules.mutation_rules import FlowMutation
+from ankka_gate.rules.review import Change, FlowDeletion, FlowWrite, PolicyWrite
+from ankka_gate.rules.secret_rules import ClusterChange
+from webhook.admission import NULL, Request
+from webhook.pod_gates import gate_patch
+
+T = TypeVar("T", bound=Object)
+
+
+class Task(NamedTuple):
+    change: Change | None = None
+    patch: list[dict[str, Any]] | None = None
+    # When it cannot be checked, it is refused rather than let through.
+    fails_closed: bool = False
+
+
+Hook = Callable[[Request], Task]
+_NOTHING = Task()
+
+
+class _MutableSpec(TypedDict, total=False):
+    pipeline: Any
+    topics: Any
+
+
+class _Unvalidated(Struct):
+    metadata: Meta = Meta()
+    spec: _MutableSpec | None = None
+
+
+class _AnySpec(Struct):
+    spec: Any = None
+
+
+_UNVALIDATED = msgspec.json.Decoder(_Unvalidated)
+_FLOW = msgspec.json.Decoder(Flow)
+
+
+def _placed(meta: Meta, request: Request) -> Meta:
+    return meta if meta.namespace else structs.replace(meta, namespace=request.namespace)
+
+
+def _stored(raw: Raw, kind: type[T]) -> T | None:
+    """A stored object that we cannot read must not stand in the way of mending it."""
+    try:
+        return None if raw == NULL else msgspec.json.decode(raw, type=kind)
+    except msgspec.ValidationError:
+        return None
+
+
+def _same_spec(request: Request) -> bool:
+    return request.old_object != NULL and (
+        msgspec.json.decode(request.object, type=_AnySpec)
+        == msgspec.json.decode(request.old_object, type=_AnySpec)
+    )
+
+
+def mutate_flow(request: Request) -> Task:
+    try:
+        flow = _UNVALIDATED.decode(request.object)
+        edits = edits_for(flow.metadata.name, flow.spec)
+        if (flow.metadata.name and not edits) or _same_spec(request):
+            return _NOTHING
+    except msgspec.ValidationError:
+        # A wrong shape is for the schema to report.
+        return _NOTHING
+    stored = _stored(request.old_object, Flow)
+    change = FlowMutation(_placed(flow.metadata, request), flow.spec, edits, stored)
+    return Task(change, json_patch(edits))
+
+
+def validate_flow(request: Request) -> Task:
+    old = _stored(request.old_object, Flow)
+    if request.operation == "DELETE":
+        return Task(FlowDeletion(old)) if old else _NOTHING
+    try:
+        new = _FLOW.decode(request.object)
+    except msgspec.ValidationError:
+        if _same_spec(request):
+            return _NOTHING
+        raise
+    if not new.metadata.namespace:
+        new = structs.replace(new, metadata=_placed(new.metadata, request))
+    change = FlowWrite(new, old, bool(request.dry_run))
+    return Task(change, fails_closed=True) if change.matters else _NOTHING
+
+
+def validate_policy(request: Request) -> Task:
+    if request.operation == "DELETE":
+        return _NOTHING
+    new = msgspec.json.decode(request.object, type=Policy)
+    return Task(PolicyWrite(new, _stored(request.old_object, Policy)), fails_closed=True)
+
+
+def cluster_hook(clusters_namespace: str) -> Hook:
+    def validate_cluster(request: Request) -> Task:
+        new, old = _stored(request.object, Secret), _stored(request.old_object, Secret)
+        if request.namespace != clusters_namespace or (new and old and new.data == old.data):
+            return _NOTHING
+        return Task(ClusterChange(*(read_cluster(each) if each else None for each in (new, old))))
+
+    return validate_cluster
+
+
+def pod_hook(controller_gates_pods: Callable[[], bool]) -> Hook:
+    def mutate_pod(request: Request) -> Task:
+        pod = _stored(request.object, Pod)
+        if pod and request.operation == "CREATE" and controller_gates_pods():
+            return Task(patch=gate_patch(pod))
+        return _NOTHING
+
+    return mutate_pod

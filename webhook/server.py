@@ -1,0 +1,133 @@
+"""Puts the webhook together, and takes it down without failing a request."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+
+from ankka_gate.kafka.snapshots import Snapshots
+from ankka_gate.kube.api import Api
+from ankka_gate.kube.world import WatchedWorld
+from ankka_gate.serving.program import probe_routes, serve_probes
+from certs.keeper import CertificateKeeper
+from certs.rotation import Wanted
+from certs.serving import ServingContext
+from webhook import hooks
+from webhook.fresh import FreshReads, Reviewer
+from webhook.pod_gates import ControllerPresence
+from webhook.routes import MAX_REVIEW_BYTES, admission_route
+from webhook.verdicts import Enforcement, Verdicts
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Settings:
+    kubeconfig: str | None
+    context: str | None
+    clusters_namespace: str
+    namespace: str
+    host: str | None
+    port: int
+    http_port: int
+    enforcement: str
+    warn_only_user: tuple[str, ...]
+    cert_dir: Path | None
+    cert_name: tuple[str, ...]
+    cert_lifetime: float
+    ca_lifetime: float
+    client_ca: str | None
+    snapshot_interval: float
+    drain: float
+
+
+class Server:
+    def __init__(self, settings: Settings, api: Api, stopping: asyncio.Event) -> None:
+        self._settings = settings
+        self._api = api
+        self._stopping = stopping
+        self._watched = WatchedWorld(api, settings.clusters_namespace)
+        self._controller = ControllerPresence(api, settings.namespace)
+        self._caches = (*self._watched.caches, self._controller.cache)
+        self._snapshots = Snapshots(settings.snapshot_interval)
+        self._tls = ServingContext(settings.client_ca)
+        self._synced = False
+        self._waiting_for: str | None = "starting"
+
+    def _readiness(self) -> str | None:
+        return "stopping" if self._stopping.is_set() else self._waiting_for
+
+    def _application(self) -> web.Application:
+        settings, snapshots = self._settings, self._snapshots
+        reviewer = Reviewer(
+            lambda: self._watched.now(snapshots.by_cluster, snapshots.cluster_ids),
+            FreshReads(self._api, settings.clusters_namespace),
+        )
+        enforcement = Enforcement(
+            settings.enforcement == "warn", frozenset(settings.warn_only_user)
+        )
+        verdicts = Verdicts(reviewer, enforcement, lambda: self._synced)
+        app = web.Application(client_max_size=MAX_REVIEW_BYTES + 1)
+        app.add_routes(
+            admission_route(path, hook, verdicts, self._stopping.is_set)
+            for path, hook in {
+                "/mutate/flows": hooks.mutate_flow,
+                "/validate/flows": hooks.validate_flow,
+                "/mutate/pods": hooks.pod_hook(lambda: self._controller.gates_pods),
+                "/validate/clusters": hooks.cluster_hook(settings.clusters_namespace),
+                "/validate/policies": hooks.validate_policy,
+            }.items()
+        )
+        app.add_routes(probe_routes(self._readiness))
+        return app
+
+    async def _work(self, runner: web.AppRunner) -> None:
+        settings = self._settings
+        async with asyncio.TaskGroup() as tasks:
+            for cache in self._caches:
+                tasks.create_task(cache.run())
+            if settings.cert_dir:
+                tasks.create_task(self._tls.follow_directory(settings.cert_dir))
+                trusted = self._tls.loaded
+            else:
+                names = settings.cert_name or (f"ankka-gate-webhook.{settings.namespace}.svc",)
+                wanted = Wanted(frozenset(names), settings.cert_lifetime, settings.ca_lifetime)
+                keeper = CertificateKeeper(self._api, settings.namespace, wanted, self._tls)
+                tasks.create_task(keeper.run())
+                trusted = keeper.trusted
+            if settings.snapshot_interval:
+                changed = asyncio.Event()
+                self._watched.secrets.listeners.append(lambda key, old, new: changed.set())
+                tasks.create_task(self._snapshots.follow(self._watched.clusters, changed))
+
+            self._waiting_for = "waiting for a certificate"
+            await self._tls.loaded.wait()
+            site = web.TCPSite(runner, settings.host, settings.port, ssl_context=self._tls.context)
+            await site.start()
+            self._waiting_for = "waiting for the caches"
+            for cache in self._caches:
+                await cache.synced.wait()
+            self._synced = True
+            self._waiting_for = "waiting to publish the CA"
+            await trusted.wait()
+            self._waiting_for = None
+            log.info("ready on port %d, set to %s", settings.port, settings.enforcement)
+
+    async def run(self) -> None:
+        await serve_probes(self._settings.host, self._settings.http_port, self._readiness)
+        runner = web.AppRunner(self._application(), access_log=None, shutdown_timeout=5)
+        await runner.setup()
+        async with asyncio.TaskGroup() as tasks:
+            working = tasks.create_task(self._work(runner))
+            await self._stopping.wait()
+            # Requests keep coming until every API server has seen that we are not ready.
+            await asyncio.sleep(self._settings.drain)
+            await runner.cleanup()
+            working.cancel()
+
+
+async def serve(settings: Settings, stopping: asyncio.Event) -> None:
+    async with Api(settings.kubeconfig, settings.context) as api:
+        await Server(settings, api, stopping).run()

@@ -1,0 +1,93 @@
+"""From a request to its answer: review it, apply the enforcement mode, count and log it."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+from prometheus_client import Counter
+
+from ankka_gate.flow.text import printable
+from ankka_gate.rules.finding import Finding, Severity
+from webhook.admission import Answer, Request, invalid, unavailable, warning_lines
+from webhook.fresh import CannotCheckError, Reviewer
+from webhook.hooks import Hook, Task
+
+log = logging.getLogger(__name__)
+
+FINDINGS = Counter("ankka_gate_findings", "Findings given at admission.", ["rule", "severity"])
+
+_AT_FIELD = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Enforcement:
+    warn_only: bool = False
+    warn_only_users: frozenset[str] = frozenset()
+
+    def spares(self, request: Request) -> bool:
+        return self.warn_only or request.user_info.username in self.warn_only_users
+
+
+def _misshapen(error: msgspec.ValidationError) -> Finding:
+    match = _AT_FIELD.fullmatch(str(error))
+    assert match
+    message = f"the resource has the wrong shape ({printable(match[1])}); write it as its CRD says"
+    return Finding("schema", Severity.DENY, printable(match[2] or "spec"), message)
+
+
+class Verdicts:
+    def __init__(
+        self, reviewer: Reviewer, enforcement: Enforcement, is_synced: Callable[[], bool]
+    ) -> None:
+        self._reviewer = reviewer
+        self._enforcement = enforcement
+        self._is_synced = is_synced
+
+    async def answer(self, hook: Hook, request: Request, warning_budget: int) -> Answer:
+        findings: list[Finding] = []
+        try:
+            task = hook(request)
+            if task.change:
+                if not self._is_synced():
+                    raise CannotCheckError("the webhook is still starting")
+                findings = await self._reviewer.review(task.change, request.namespace)
+        except msgspec.ValidationError as error:
+            task, findings = Task(), [_misshapen(error)]
+        except CannotCheckError as error:
+            message = f"ankka-gate cannot check now: {error}"
+            if task.fails_closed and not self._enforcement.spares(request):
+                return Answer(request.uid, False, unavailable(f"{message}; try again"))
+            return _allow(request, task, [f"{message}; let through unchecked"])
+        if not findings:
+            return _allow(request, task, [])
+
+        denials = [finding for finding in findings if finding.denies]
+        warnings = [finding for finding in findings if not finding.denies]
+        spared = self._enforcement.spares(request)
+        for finding in findings:
+            FINDINGS.labels(finding.rule, finding.severity).inc()
+        if denials:
+            log.info(
+                "%s %s of %s %s/%s",
+                "would deny" if spared else "denied",
+                request.operation,
+                request.kind.kind,
+                request.namespace,
+                request.name,
+                extra={
+                    "rules": sorted({finding.rule for finding in denials}),
+                    "user": request.user_info.username,
+                },
+            )
+        if denials and not spared:
+            lines = warning_lines(warnings, warning_budget)
+            return Answer(request.uid, False, invalid(request, denials), lines)
+        return _allow(request, task, warning_lines(denials + warnings, warning_budget))
+
+
+def _allow(request: Request, task: Task, warnings: list[str]) -> Answer:
+    if not task.patch:
+        return Answer(request.uid, True, None, warnings)
+    return Answer(request.uid, True, None, warnings, msgspec.json.encode(task.patch), "JSONPatch")

@@ -1,0 +1,109 @@
+"""Keeps each flow's PolicyReport, and each policy's count of violators."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from ankka_gate.flow.model import Flow
+from ankka_gate.kube.api import Api, ApiError
+from ankka_gate.kube.resources import POLICIES, POLICY_REPORTS
+from ankka_gate.kube.work_queue import WorkQueue
+from ankka_gate.rules.review import StoredFlow, review
+from ankka_gate.rules.world import World
+from controller.caches import Caches
+from controller.planning import policy_report
+from controller.planning.policy_report import PolicyReport, Result
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.5
+
+
+class Auditor:
+    def __init__(self, api: Api, caches: Caches, world: Callable[[], World]) -> None:
+        self.queue = WorkQueue(self._audit)
+        self._api = api
+        self._caches = caches
+        self._world = world
+        self._broken: dict[str, frozenset[str]] = {}
+        self._violators: Counter[str] = Counter()
+        self._quota_namespaces: set[str] = set()
+
+    def policies_changed(self) -> None:
+        self.queue.add_all(self._caches.world.flows.items)
+
+    def usage_changed(self, namespace: str) -> None:
+        """Gathered until the next tick, since every flow there may have to be audited again."""
+        self._quota_namespaces.add(namespace)
+
+    def report_changed(self, key: str, old: PolicyReport | None, new: PolicyReport | None) -> None:
+        for report in filter(None, (old, new)):
+            for owner in report.metadata.owner_references:
+                self.queue.add(f"{report.metadata.namespace}/{owner.name}")
+
+    async def _audit(self, key: str) -> None:
+        world, reports = self._world(), self._caches.policy_reports
+        flow = world.flows.get(key)
+        policies = world.policies_for(flow.metadata.namespace) if flow else ()
+        findings = review(StoredFlow(flow), world) if flow and (policies or reports.served) else []
+        self._violators.subtract(self._broken.pop(key, ()))
+        if broken := frozenset(name for finding in findings for name in finding.policies):
+            self._broken[key] = broken
+            self._violators.update(broken)
+        if flow and reports.served and world.is_live(flow):
+            await self._write(flow, policy_report.results_of(findings, policies))
+
+    async def _write(self, flow: Flow, results: list[Result]) -> None:
+        cache, key = self._caches.policy_reports, policy_report.report_key(flow.key)
+        stored, wanted = cache.items.get(key), policy_report.report_of(results)
+        if not results:
+            if stored:
+                await self._api.send("DELETE", POLICY_REPORTS.item(key))
+            return
+        if (
+            stored is None
+            or (stored.results, stored.summary) != (wanted.results, wanted.summary)
+            or stored.metadata.owner_references != (flow.as_owner,)
+        ):
+            version = stored.metadata.resource_version if stored else ""
+            body = policy_report.report_body(flow, wanted, version)
+            cache.wrote(await self._api.save(POLICY_REPORTS, key, body, exists=bool(stored)))
+
+    async def _write_counts(self) -> None:
+        cache = self._caches.world.policies
+        for name, policy in list(cache.items.items()):
+            status = {
+                "observedGeneration": policy.metadata.generation,
+                "violators": self._violators[name],
+            }
+            if len(self.queue) == 0 and status != policy.status:
+                patch = {
+                    "metadata": {"resourceVersion": policy.metadata.resource_version},
+                    "status": status,
+                }
+                cache.wrote(await self._api.patch(f"{POLICIES.item(name)}/status", patch))
+
+    async def keep_time(self, on_expiry: Callable[[], None]) -> None:
+        """Notices what no watch tells of: an exception that expires, and a CRD that arrives."""
+        last_tick, served, complaint = time.time(), self._caches.policy_reports.served, 0
+        while True:
+            await asyncio.sleep(_TICK)
+            world = self._world()
+            waivers = (w for policy in world.policies.values() for w in policy.spec.exceptions)
+            if any(last_tick < (waiver.expires_at or 0) <= world.now for waiver in waivers):
+                on_expiry()
+            last_tick = world.now
+            if served != (served := self._caches.policy_reports.served):
+                self.policies_changed()
+            while self._quota_namespaces:
+                namespace = self._quota_namespaces.pop()
+                if any(policy.spec.quota for policy in world.policies_for(namespace)):
+                    self.queue.add_all(flow.key for flow in world.flows.in_namespace(namespace))
+            try:
+                await self._write_counts()
+            except ApiError as error:
+                if error.status not in (404, 409, complaint):
+                    log.warning("cannot write a policy's status: %s", error)
+                complaint = error.status

@@ -1,0 +1,70 @@
+"""The controller's view of the cluster. A standby keeps it too, so that it can act at once."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from ankka_gate.flow.names import FLOW_CRD, PRODUCT
+from ankka_gate.flow.objects import Object
+from ankka_gate.flow.pod import STREAMLET_PODS, Pod
+from ankka_gate.flow.report import Report
+from ankka_gate.kube.api import Api
+from ankka_gate.kube.cache import Cache, keeper
+from ankka_gate.kube.resources import CRDS, PODS, POLICY_REPORTS, TOPIC_REPORTS
+from ankka_gate.kube.world import WatchedWorld
+from controller.planning.policy_report import PolicyReport
+
+_POD = msgspec.json.Decoder(Pod)
+
+
+def _read_pod(raw: Raw | bytes) -> Pod | None:
+    pod = _POD.decode(raw)
+    return pod.compact() if pod.is_gated else None
+
+
+class Caches:
+    def __init__(self, api: Api, clusters_namespace: str) -> None:
+        self.world = WatchedWorld(api, clusters_namespace)
+        self.crd = Cache(api, CRDS, keeper(Object), name=FLOW_CRD)
+        self.reports = Cache(api, TOPIC_REPORTS, keeper(Report))
+        self.pods = Cache(api, PODS, _read_pod, selector=STREAMLET_PODS)
+        self.policy_reports = Cache(
+            api,
+            POLICY_REPORTS,
+            keeper(PolicyReport),
+            selector=f"app.kubernetes.io/managed-by={PRODUCT}",
+        )
+        # Trouble with PolicyReports, which are another project's, must not hold up topics.
+        self.needed: tuple[Cache[Any], ...] = (
+            *self.world.caches,
+            self.crd,
+            self.reports,
+            self.pods,
+        )
+        # By cluster name, the Kafka cluster ids in reports.
+        self.recorded_ids: dict[str, Counter[str]] = {}
+        # By namespace and pipeline.
+        self.pod_keys: dict[tuple[str, str], set[str]] = {}
+        self.reports.listeners.append(self._count_ids)
+        self.pods.listeners.append(self._index_pod)
+
+    def _count_ids(self, key: str, old: Report | None, new: Report | None) -> None:
+        for report, step in ((new, 1), (old, -1)):
+            for cluster in report.status.clusters if report else ():
+                counts = self.recorded_ids.setdefault(cluster.name, Counter())
+                counts[cluster.id] += step
+                if not counts[cluster.id]:
+                    del counts[cluster.id]
+                if not counts:
+                    del self.recorded_ids[cluster.name]
+
+    def _index_pod(self, key: str, old: Pod | None, new: Pod | None) -> None:
+        if old:
+            group = old.metadata.namespace, old.pipeline
+            self.pod_keys[group].discard(key)
+            if not self.pod_keys[group]:
+                del self.pod_keys[group]
+        if new:
+            self.pod_keys.setdefault((new.metadata.namespace, new.pipeline), set()).add(key)

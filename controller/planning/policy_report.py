@@ -1,0 +1,83 @@
+"""A flow's findings as a `wgpolicyk8s.io/v1alpha2` PolicyReport, which dashboards know."""
+
+import hashlib
+from collections import Counter
+from typing import Any
+
+from ankka_gate.flow.model import Flow
+from ankka_gate.flow.names import FLOW_API_VERSION, FLOW_KIND, PRODUCT
+from ankka_gate.flow.objects import Object, Record
+from ankka_gate.flow.policy import Policy
+from ankka_gate.rules.finding import Finding
+
+_LISTED = 200
+
+
+class Result(Record, frozen=True):
+    policy: str
+    result: str
+    source: str = ""
+    rule: str = ""
+    message: str = ""
+    severity: str = ""
+    properties: dict[str, str] = {}
+
+
+class PolicyReport(Object, frozen=True):
+    results: tuple[Result, ...] = ()
+    summary: dict[str, int] = {}
+
+
+def report_key(flow_key: str) -> str:
+    namespace, _, name = flow_key.partition("/")
+    if len(name) > 200:
+        name = f"{name[:200].rstrip('.-')}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    return f"{namespace}/ankkaflow-{name}"
+
+
+def results_of(findings: list[Finding], policies: tuple[Policy, ...]) -> list[Result]:
+    """Failures first. A built-in rule stands under the policy `ankka-gate`."""
+    results = [
+        Result(
+            policy,
+            "fail" if finding.denies else "warn",
+            PRODUCT,
+            finding.rule,
+            f"{finding.field}: {finding.message}",
+            "high" if finding.denies else "low",
+            {"field": finding.field},
+        )
+        for finding in sorted(findings, key=lambda finding: not finding.denies)
+        for policy in finding.policies or (PRODUCT,)
+    ]
+    broken = {name for finding in findings for name in finding.policies}
+    return results + [Result(p.name, "pass", PRODUCT) for p in policies if p.name not in broken]
+
+
+def report_of(results: list[Result]) -> PolicyReport:
+    counts = Counter(result.result for result in results)
+    summary = {name: counts[name] for name in ("pass", "fail", "warn", "error", "skip")}
+    return PolicyReport(results=tuple(results[:_LISTED]), summary=summary)
+
+
+def report_body(flow: Flow, report: PolicyReport, version: str) -> dict[str, Any]:
+    meta = flow.metadata
+    return {
+        "apiVersion": "wgpolicyk8s.io/v1alpha2",
+        "kind": "PolicyReport",
+        "metadata": {
+            "name": report_key(flow.key).partition("/")[2],
+            "resourceVersion": version,
+            "labels": {"app.kubernetes.io/managed-by": PRODUCT},
+            "ownerReferences": [flow.as_owner],
+        },
+        "scope": {
+            "apiVersion": FLOW_API_VERSION,
+            "kind": FLOW_KIND,
+            "namespace": meta.namespace,
+            "name": meta.name,
+            "uid": meta.uid,
+        },
+        "results": report.results,
+        "summary": report.summary,
+    }

@@ -1,0 +1,77 @@
+"""What a plan may ask for. Steps run in order, and one that fails stops the rest."""
+
+from typing import Any, NamedTuple
+
+from ankka_gate.flow.report import ReportStatus
+from ankka_gate.flow.resolve import ResolvedTopic
+from ankka_gate.kafka.results import TopicOrder
+
+
+class Creation(NamedTuple):
+    topic: ResolvedTopic
+    # It is carried out only on the Kafka that it was planned for.
+    cluster_id: str
+    order: TopicOrder
+
+
+class Deletion(NamedTuple):
+    topic: ResolvedTopic
+    cluster_id: str
+    topic_id: str
+
+
+class Note(NamedTuple):
+    """An event on the flow."""
+
+    reason: str
+    text: str
+    warning: bool = False
+    # Tells apart notes that read alike. The same note, sent twice, is stored once.
+    occasion: str = ""
+
+
+class SetFinalizer(NamedTuple):
+    present: bool
+
+
+class WriteReport(NamedTuple):
+    status: ReportStatus
+    finalizer: bool
+
+
+class ReleaseReport(NamedTuple):
+    """Takes our finalizer off the report."""
+
+
+class Remember(NamedTuple):
+    """The whole record, kept in memory: the report may be cut to size, or be deleted."""
+
+    status: ReportStatus
+
+
+class CreateTopics(NamedTuple):
+    creations: list[Creation]
+
+
+class DeleteTopics(NamedTuple):
+    deletions: list[Deletion]
+
+
+class Announce(NamedTuple):
+    notes: list[Note]
+
+
+class WriteFlowStatus(NamedTuple):
+    status: dict[str, Any]
+
+
+Step = (
+    SetFinalizer
+    | WriteReport
+    | ReleaseReport
+    | Remember
+    | CreateTopics
+    | DeleteTopics
+    | Announce
+    | WriteFlowStatus
+)

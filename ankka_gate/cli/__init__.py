@@ -1,0 +1,1 @@
+"""The ankka-gate command, one module per subcommand."""

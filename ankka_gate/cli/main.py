@@ -1,0 +1,41 @@
+"""The `ankka-gate` program. A command's module is imported only when it runs, to start quickly."""
+
+import importlib
+
+import click
+
+_COMMANDS = {
+    "check": "Give the webhook's verdict on files.",
+    "explain": "Show how a flow resolves, and where each value comes from.",
+    "rules": "Show the rulebook.",
+    "snapshot": "Print the cluster's state, without credentials, for check --world.",
+    "audit": "List the findings for every stored flow.",
+    "topics": "Inspect and change the Kafka topics of flows.",
+    "reset": "Move a flow's consumer groups to the earliest offsets.",
+    "uninstall": "Take ankka-gate out of the cluster's way. Touches no topic.",
+    "demo": "Show the main job on a real API server and broker.",
+    "sandbox": "Run a real control plane and broker on loopback.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(
+            importlib.import_module(f"ankka_gate.cli.{cmd_name}"), cmd_name
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ankka-gate")
+def main() -> None:
+    """Admission control and topic management for AnkkaFlow pipelines."""

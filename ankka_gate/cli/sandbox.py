@@ -1,0 +1,87 @@
+"""`ankka-gate sandbox`."""
+
+import contextlib
+import importlib.util
+import shlex
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ankka_gate.bundled import FLOW_CRD_FILE
+from ankka_gate.sandbox.errors import SandboxError
+
+if TYPE_CHECKING:
+    from ankka_gate.sandbox.sandbox import Sandbox
+
+_folder = click.option(
+    "--dir",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".sandbox",
+    show_default=True,
+    help="Folder for the sandbox's state and logs.",
+)
+_part = click.argument("part", type=click.Choice(["webhook", "controller", "kafka"]))
+
+
+@contextlib.contextmanager
+def sandboxes() -> Iterator[type["Sandbox"]]:
+    if not all(map(importlib.util.find_spec, ("psutil", "rattler"))):
+        raise click.ClickException('the sandbox needs its extra: install "ankka-gate[sandbox]"')
+    from ankka_gate.sandbox.sandbox import Sandbox
+
+    # So that being terminated, like Ctrl-C, leaves nothing half started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield Sandbox
+    except (SandboxError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+@click.group()
+def sandbox() -> None:
+    """Run a real control plane and a real Kafka broker on loopback, with ankka-gate installed."""
+
+
+@sandbox.command()
+@_folder
+@click.option(
+    "--crd",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="An AnkkaFlow CRD to install in place of ours.",
+)
+def up(folder: Path, crd: Path | None) -> None:
+    """Start a new sandbox, and return when all of it is ready."""
+    with sandboxes() as kind:
+        kind.create(folder).up(crd or FLOW_CRD_FILE)
+    click.echo(f"The sandbox is up. To use it: . {shlex.quote(str(folder.absolute() / 'env'))}")
+
+
+@sandbox.command()
+@_folder
+def down(folder: Path) -> None:
+    """Stop everything. The logs stay until the next `up`."""
+    with sandboxes() as kind:
+        kind(folder).down()
+
+
+@sandbox.command()
+@_part
+@_folder
+def start(part: str, folder: Path) -> None:
+    """Start one part, and return when it is ready. A server reads ANKKA_GATE_* variables."""
+    with sandboxes() as kind:
+        kind(folder).start(part)
+
+
+@sandbox.command()
+@_part
+@_folder
+@click.option("--kill", is_flag=True, help="Send SIGKILL rather than SIGTERM.")
+def stop(part: str, folder: Path, kill: bool) -> None:
+    """Stop one part."""
+    with sandboxes() as kind:
+        kind(folder).stop(part, kill=kill)

@@ -1,0 +1,43 @@
+"""Tables and colour. Nothing that is printed is read as markup."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from ankka_gate.flow.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=stderr)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As kubectl prints one. In a pipe no cell is folded, so that each row is a line."""
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*(printable(str(cell), 2000) for cell in row))
+    width = None if sys.stdout.isatty() else 10_000
+    output = Console(markup=False, emoji=False, highlight=False, width=width)
+    with output.capture() as captured:
+        output.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def print_json(value: Any) -> None:
+    import json
+
+    # Escaped to ASCII, so that no character in it can act on a terminal.
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))

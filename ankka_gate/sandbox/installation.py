@@ -1,0 +1,36 @@
+"""Installs the shipped manifests, with each webhook's Service swapped for a loopback URL."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ankka_gate.bundled import MANIFESTS
+from ankka_gate.flow.names import DEFAULT_CLUSTERS_NAMESPACE
+from ankka_gate.sandbox.control_plane import ControlPlane
+
+
+def pointed_at(manifests: str, webhook_url: str) -> str:
+    documents: list[dict[str, Any]] = list(filter(None, yaml.safe_load_all(manifests)))
+    for document in documents:
+        for webhook in document.get("webhooks", ()):
+            path = webhook["clientConfig"]["service"]["path"]
+            webhook["clientConfig"] = {"url": webhook_url + path}
+    return "\n---\n".join(map(json.dumps, documents))
+
+
+def install(plane: ControlPlane, flow_crd: Path, webhook_url: str, brokers: str) -> None:
+    plane.kubectl("create", "-f", flow_crd)
+    plane.kubectl("create", "namespace", DEFAULT_CLUSTERS_NAMESPACE)
+    data = {"bootstrap.servers": brokers, "partitions": "3", "replicas": "1"}
+    secret = {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": "kafka-cluster-default", "namespace": DEFAULT_CLUSTERS_NAMESPACE},
+        "stringData": data,
+    }
+    plane.kubectl("create", "-f", "-", stdin=json.dumps(secret))
+    manifests = pointed_at((MANIFESTS / "install.yaml").read_text(), webhook_url)
+    plane.kubectl("apply", "-f", "-", stdin=manifests)
+    plane.kubectl("wait", "--for=condition=Established", "crd", "--all")

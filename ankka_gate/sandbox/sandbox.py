@@ -1,0 +1,145 @@
+"""The whole sandbox. All its state is in its folder, so that any later command can take it up."""
+
+import base64
+import json
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ankka_gate.bundled import EXAMPLES, FLOW_CRD_FILE
+from ankka_gate.flow.names import PRODUCT
+from ankka_gate.sandbox.broker import Broker
+from ankka_gate.sandbox.control_plane import ControlPlane
+from ankka_gate.sandbox.downloads import kubernetes_programs
+from ankka_gate.sandbox.errors import SandboxError
+from ankka_gate.sandbox.installation import install
+from ankka_gate.sandbox.probes import answers_ok
+from ankka_gate.sandbox.processes import LOOPBACK, Process, free_port
+
+_PORTS_FILE = "sandbox.json"
+_CONTENTS = ("bin", "data", "logs", "pids", "env", "kubeconfig", "webhook-ca.crt", _PORTS_FILE)
+_PORTS = (*ControlPlane.PORTS, *Broker.PORTS, "webhook", "webhook-http", "controller-http")
+
+
+class Sandbox:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder = folder.absolute()
+        try:
+            self.ports: dict[str, int] = json.loads((folder / _PORTS_FILE).read_text())
+        except FileNotFoundError:
+            raise SandboxError(f"there is no sandbox in {folder}; run `sandbox up` first") from None
+        self.plane = ControlPlane(folder, self.ports)
+        self.broker = Broker(folder, self.ports)
+        self.webhook_url = f"https://{LOOPBACK}:{self.ports['webhook']}"
+        self.webhook_ca = folder / "webhook-ca.crt"
+
+    @classmethod
+    def create(cls, folder: Path) -> "Sandbox":
+        """Lays out a sandbox that is not running yet, in place of one that has been stopped."""
+        if (folder / _PORTS_FILE).exists():
+            if any(process.pid for process in cls(folder).processes()):
+                raise SandboxError(f"a sandbox is running in {folder}; run `sandbox down` first")
+            for path in (folder / name for name in _CONTENTS):
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        elif taken := [name for name in _CONTENTS if (folder / name).exists()]:
+            raise SandboxError(f"{folder} already has its own {taken[0]!r}; choose another folder")
+        (folder / "bin").mkdir(parents=True)
+        (folder / _PORTS_FILE).write_text(json.dumps({name: free_port() for name in _PORTS}))
+        return cls(folder)
+
+    def process(self, name: str) -> Process:
+        return Process(self.folder, name)
+
+    def processes(self) -> list[Process]:
+        return [self.process(path.name) for path in sorted(self.folder.glob("pids/*"))]
+
+    def up(self, flow_crd: Path = FLOW_CRD_FILE) -> None:
+        """Returns when all is ready. If that fails, nothing is left running."""
+        try:
+            with ThreadPoolExecutor(1) as background:
+                broker = background.submit(self.broker.start)
+                self.plane.start()
+                (self.folder / "bin" / "kubectl").symlink_to(kubernetes_programs() / "kubectl")
+                install(self.plane, flow_crd, self.webhook_url, self.broker.bootstrap)
+                self.plane.start_manager()
+                broker.result()
+            self.launch("webhook")
+            self.start("controller")
+            self.start("webhook")
+            self.plane.manager.wait_until(
+                lambda: self.plane.try_kubectl("get", "serviceaccount", "default").returncode == 0
+            )
+        except BaseException:
+            self.down()
+            raise
+
+    def down(self) -> None:
+        for process in self.processes():
+            process.stop(kill=True)
+
+    def launch(
+        self, server: str, variables: Mapping[str, str] | None = None, name: str | None = None
+    ) -> Process:
+        """Starts a server under its own ServiceAccount, without waiting for it."""
+        process = self.process(name or server)
+        if process.pid:
+            return process
+        ours = {
+            "KUBECONFIG": str(self.plane.kubeconfig_for(PRODUCT, f"{PRODUCT}-{server}")),
+            "HOST": LOOPBACK,
+            "HTTP_PORT": str(self.ports[f"{server}-http"]),
+            "PORT": str(self.ports["webhook"]),
+            "CERT_NAME": f"{LOOPBACK} localhost",
+            "DRAIN": "1s",
+            **(variables or {}),
+        }
+        program = f"from {server}.main import main; main(prog_name='{PRODUCT}-{server}')"
+        # -P keeps a folder named `webhook` in the working directory from being taken for ours.
+        environment = {f"ANKKA_GATE_{key}": value for key, value in ours.items()}
+        process.start([sys.executable, "-P", "-c", program], environment)
+        return process
+
+    def _is_consulted(self) -> bool:
+        broken = EXAMPLES / "broken" / "produce-to-unmanaged.yaml"
+        answer = self.plane.try_kubectl("create", "--dry-run=server", "-f", broken)
+        return "[produce-to-unmanaged]" in answer.stderr
+
+    def start(self, part: str, variables: Mapping[str, str] | None = None) -> None:
+        """Returns when the part is ready. `variables` are a server's, without `ANKKA_GATE_`."""
+        if not self.plane.apiserver.pid:
+            raise SandboxError(f"the sandbox in {self.folder} is down; run `sandbox up`")
+        if part == "kafka":
+            self.broker.start()
+        else:
+            process = self.launch(part, variables)
+            process.wait_until(lambda: answers_ok(self.ports[f"{part}-http"], "/readyz"))
+            if part == "webhook":
+                process.wait_until(self._is_consulted)
+                path = "jsonpath={.webhooks[0].clientConfig.caBundle}"
+                bundle = self.plane.kubectl(
+                    "get", "validatingwebhookconfiguration", PRODUCT, "-o", path
+                )
+                self.webhook_ca.write_bytes(base64.b64decode(bundle))
+        self._write_env()
+
+    def stop(self, part: str, *, kill: bool = False) -> None:
+        self.process(part).stop(kill=kill)
+        self._write_env()
+
+    def _write_env(self) -> None:
+        values = {
+            "KUBECONFIG": self.plane.kubeconfig,
+            "KAFKA_BOOTSTRAP": self.broker.bootstrap,
+            "WEBHOOK_URL": self.webhook_url,
+            "WEBHOOK_CA": self.webhook_ca,
+            "WEBHOOK_PID": self.process("webhook").pid or "",
+            "CONTROLLER_PID": self.process("controller").pid or "",
+            "CONTROLLER_URL": f"http://{LOOPBACK}:{self.ports['controller-http']}",
+        }
+        lines = [f"export {name}={shlex.quote(str(value))}\n" for name, value in values.items()]
+        programs = f"{self.folder / 'bin'}:{Path(sys.executable).parent}"
+        lines.append(f'export PATH={shlex.quote(programs)}:"$PATH"\n')
+        (self.folder / "env").write_text("".join(lines))

@@ -1,0 +1,123 @@
+{{- /* Names are fixed, since a cluster has one ankka-gate and its programs look them up. */ -}}
+
+{{- define "gate.labels" -}}
+app.kubernetes.io/name: ankka-gate
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{- /* What every pod shares. It meets the restricted Pod Security level. */ -}}
+{{- define "gate.pod" -}}
+securityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+enableServiceLinks: false
+{{- range $key, $value := dict "imagePullSecrets" .Values.image.pullSecrets "nodeSelector" .Values.nodeSelector "tolerations" .Values.tolerations "priorityClassName" .Values.priorityClassName }}
+{{- if $value }}
+{{ $key }}: {{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "gate.container" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- /* Takes root, name, and the server's own args, ports, volumes and mounts. */ -}}
+{{- define "gate.server" -}}
+{{- $values := .root.Values -}}
+{{- $own := get $values .name -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ankka-gate-{{ .name }}
+  namespace: {{ .root.Release.Namespace }}
+  labels: {{- include "gate.labels" .name | nindent 4 }}
+  {{- with $own.serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ankka-gate-{{ .name }}
+  namespace: {{ .root.Release.Namespace }}
+  labels: {{- include "gate.labels" .name | nindent 4 }}
+spec:
+  replicas: {{ $own.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels: {{- include "gate.labels" .name | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "gate.labels" .name | nindent 8 }}
+      {{- with $values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      serviceAccountName: ankka-gate-{{ .name }}
+      {{- include "gate.pod" .root | nindent 6 }}
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        matchLabelKeys: [pod-template-hash]
+        labelSelector:
+          matchLabels: {{- include "gate.labels" .name | nindent 12 }}
+      containers:
+      - name: {{ .name }}
+        {{- include "gate.container" .root | nindent 8 }}
+        command: [ankka-gate-{{ .name }}]
+        args:
+        - --namespace={{ .root.Release.Namespace }}
+        - --clusters-namespace={{ $values.clustersNamespace }}
+        - --log-level={{ $values.logLevel }}
+        {{- toYaml .args | nindent 8 }}
+        {{- with $values.extraEnv }}
+        env: {{- toYaml . | nindent 8 }}
+        {{- end }}
+        ports: {{- toYaml (append .ports (dict "name" "http" "containerPort" 8080)) | nindent 8 }}
+        startupProbe:
+          httpGet: {path: /healthz, port: http}
+          periodSeconds: 1
+          failureThreshold: 60
+        livenessProbe:
+          httpGet: {path: /healthz, port: http}
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: http}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources: {{- toYaml $own.resources | nindent 10 }}
+        volumeMounts:
+        - {name: tmp, mountPath: /tmp}
+        {{- with concat .mounts $values.extraVolumeMounts }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      volumes:
+      - name: tmp
+        emptyDir: {medium: Memory, sizeLimit: 8Mi}
+      {{- with concat .volumes $values.extraVolumes }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: ankka-gate-{{ .name }}
+  namespace: {{ .root.Release.Namespace }}
+  labels: {{- include "gate.labels" .name | nindent 4 }}
+spec:
+  selector: {{- include "gate.labels" .name | nindent 4 }}
+  ports:
+  - {name: http, port: 8080, targetPort: http}
+  {{- if .ports }}
+  - {name: https, port: 443, targetPort: https}
+  {{- end }}
+{{- end }}

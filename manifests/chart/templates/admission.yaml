@@ -1,0 +1,87 @@
+{{- /*
+There is no caBundle here and every rule has its scope, so that applying this again changes
+nothing that the webhook or the API server has filled in.
+*/ -}}
+
+{{- define "gate.hook" -}}
+- name: {{ .name }}.ankka-gate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  failurePolicy: {{ .onFailure }}
+  clientConfig:
+    service: {namespace: {{ .root.Release.Namespace }}, name: ankka-gate-webhook, path: {{ .path }}, port: 443}
+{{- end }}
+
+{{- define "gate.flows" -}}
+{{- with .root.Values.namespaceSelector -}}
+namespaceSelector: {{ toJson . }}
+{{ end -}}
+rules:
+- {apiGroups: [flow.ankka.thinkmorestupidless.com], apiVersions: [v1alpha1], resources: [ankkaflows], operations: [{{ .on }}], scope: Namespaced}
+{{- end }}
+
+{{- define "gate.configuration" -}}
+name: ankka-gate
+labels: {{- include "gate.labels" "webhook" | nindent 2 }}
+{{- if .Values.certificates.certManager.enabled }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/ankka-gate-webhook
+{{- end }}
+{{- end -}}
+
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {{- include "gate.configuration" . | nindent 2 }}
+webhooks:
+{{ include "gate.hook" (dict "root" . "name" "flow-defaults" "path" "/mutate/flows" "onFailure" "Ignore") }}
+  {{- include "gate.flows" (dict "root" . "on" "CREATE, UPDATE") | nindent 2 }}
+  reinvocationPolicy: IfNeeded
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.?spec != oldObject.?spec
+{{ include "gate.hook" (dict "root" . "name" "pod-gates" "path" "/mutate/pods" "onFailure" "Ignore") }}
+  {{- with .Values.namespaceSelector }}
+  namespaceSelector: {{ toJson . }}
+  {{- end }}
+  objectSelector:
+    matchExpressions:
+    - {key: flow.ankka.thinkmorestupidless.com/pipeline, operator: Exists}
+    - {key: flow.ankka.thinkmorestupidless.com/streamlet, operator: Exists}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {{- include "gate.configuration" . | nindent 2 }}
+webhooks:
+{{ include "gate.hook" (dict "root" . "name" "flows" "path" "/validate/flows" "onFailure" "Fail") }}
+  {{- include "gate.flows" (dict "root" . "on" "CREATE, UPDATE") | nindent 2 }}
+  # Finalizers and the operator's annotations must get past a webhook that is down.
+  matchConditions:
+  - name: spec-or-our-annotations-change
+    expression: >-
+      oldObject == null || object.?spec != oldObject.?spec
+      || [object, oldObject].exists(flow, flow.metadata.?annotations.orValue({}).exists(key,
+      key.startsWith('ankka-gate.dev/')
+      && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+{{ include "gate.hook" (dict "root" . "name" "flow-deletions" "path" "/validate/flows" "onFailure" "Ignore") }}
+  {{- include "gate.flows" (dict "root" . "on" "DELETE") | nindent 2 }}
+  matchConditions:
+  - name: deletes-topics
+    expression: oldObject.?spec.?onDelete.?managedTopics.orValue('Keep') == 'Delete'
+{{ include "gate.hook" (dict "root" . "name" "clusters" "path" "/validate/clusters" "onFailure" "Ignore") }}
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: {{ quote .Values.clustersNamespace }}}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE], scope: Namespaced}
+  # request.name is empty when a whole collection is deleted.
+  matchConditions:
+  - name: cluster-secrets
+    expression: "(object != null ? object : oldObject).metadata.name.startsWith('kafka-cluster-')"
+{{ include "gate.hook" (dict "root" . "name" "policies" "path" "/validate/policies" "onFailure" "Fail") }}
+  rules:
+  - {apiGroups: [ankka-gate.dev], apiVersions: [v1alpha1], resources: [flowpolicies], operations: [CREATE, UPDATE], scope: Cluster}
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.?spec != oldObject.?spec

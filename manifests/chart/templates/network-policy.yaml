@@ -1,0 +1,17 @@
+{{- /* Egress stays open: brokers are wherever the cluster Secrets say. */ -}}
+{{- with .Values.networkPolicy }}
+{{- if .enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: ankka-gate, namespace: {{ $.Release.Namespace }}}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: ankka-gate}
+  policyTypes: [Ingress]
+  ingress:
+  - ports: [{port: 8443}]
+    from: {{ toJson .apiServerFrom }}
+  - ports: [{port: 8080}]
+    from: {{ toJson .metricsFrom }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,55 @@
+{{- define "gate.rules.webhook" -}}
+{{ include "gate.rules.world" . }}
+{{- if not .Values.certificates.certManager.enabled }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [ankka-gate]
+  verbs: [list, watch, patch]
+{{- end }}
+{{- end }}
+
+{{- define "gate.rules.webhook-home" -}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ankka-gate-controller], verbs: [list, watch]}
+{{- if not .Values.certificates.certManager.enabled }}
+- {apiGroups: [""], resources: [secrets], resourceNames: [ankka-gate-webhook-certs], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+{{- end }}
+{{- end }}
+
+{{- $args := list (print "--enforcement=" .Values.enforcement) (print "--snapshot-interval=" .Values.webhook.snapshotInterval) "--drain=10s" }}
+{{- range .Values.warnOnlyUsers }}
+{{- $args = append $args (print "--warn-only-user=" .) }}
+{{- end }}
+{{- $secrets := dict }}
+{{- if .Values.certificates.certManager.enabled }}
+{{- $args = append $args "--cert-dir=/etc/ankka-gate/tls" }}
+{{- $_ := set $secrets "tls" "ankka-gate-webhook-tls" }}
+{{- else }}
+{{- $args = concat $args (list (print "--cert-lifetime=" .Values.certificates.lifetime) (print "--ca-lifetime=" .Values.certificates.caLifetime)) }}
+{{- end }}
+{{- with .Values.webhook.clientCaSecret }}
+{{- $args = append $args "--client-ca=/etc/ankka-gate/client-ca/ca.crt" }}
+{{- $_ := set $secrets "client-ca" . }}
+{{- end }}
+{{- $volumes := list }}
+{{- $mounts := list }}
+{{- range $name, $secret := $secrets }}
+{{- $volumes = append $volumes (dict "name" $name "secret" (dict "secretName" $secret)) }}
+{{- $mounts = append $mounts (dict "name" $name "mountPath" (print "/etc/ankka-gate/" $name) "readOnly" true) }}
+{{- end }}
+{{ include "gate.server" (dict "root" . "name" "webhook" "args" $args "ports" (list (dict "name" "https" "containerPort" 8443)) "volumes" $volumes "mounts" $mounts) }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: ankka-gate-webhook
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "gate.labels" "webhook" | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "gate.labels" "webhook" | nindent 6 }}
+{{- include "gate.role" (dict "root" . "account" "webhook" "name" "webhook" "rules" "gate.rules.webhook") }}
+{{- include "gate.role" (dict "root" . "account" "webhook" "name" "webhook" "rules" "gate.rules.webhook-home" "namespace" .Release.Namespace) }}
+{{- include "gate.role" (dict "root" . "account" "webhook" "name" "webhook-clusters" "rules" "gate.rules.clusters" "namespace" .Values.clustersNamespace) }}

@@ -1,0 +1,73 @@
+image:
+  # No image is published. Build the Dockerfile and push it where the cluster can pull.
+  repository: ankka-gate
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Holds the kafka-cluster-<name> Secrets. It must exist.
+clustersNamespace: ankka-flow
+# The namespaces whose flows and pods pass through the webhook. The controller acts in all.
+namespaceSelector: {}
+# enforce, or warn to turn every denial into a warning.
+enforcement: enforce
+# Users whose denials become warnings, such as a backup tool that restores.
+warnOnlyUsers: []
+logLevel: info
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
+# For both servers: the key and trust stores that cluster Secrets name by path.
+extraVolumes: []
+extraVolumeMounts: []
+extraEnv: []
+
+webhook:
+  replicas: 2
+  # How often each Kafka is listed for live warnings. 0s keeps the webhook away from Kafka.
+  snapshotInterval: 5s
+  # A Secret whose ca.crt signs the API server's client certificate. Others are then refused.
+  clientCaSecret: ""
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+
+controller:
+  replicas: 2
+  # auto, alone, beside-operator or observe.
+  mode: auto
+  deleteTimeout: 2m
+  serviceAccountAnnotations: {}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+
+certificates:
+  # Of the serving certificate and the CA that the webhook keeps itself.
+  lifetime: 90d
+  caLifetime: 1825d
+  certManager:
+    enabled: false
+    # Left empty, the chart makes a self-signed CA to issue from.
+    issuerRef: {}
+
+networkPolicy:
+  enabled: false
+  # Peers that may call the webhook, and that may read metrics. Empty means any.
+  apiServerFrom: []
+  metricsFrom: []
+
+# These two need the Prometheus operator's CRDs.
+serviceMonitor:
+  enabled: false
+  labels: {}
+alerts:
+  enabled: false
+  labels: {}
+
+# Runs `ankka-gate uninstall` before Helm removes the release.
+uninstallHook:
+  enabled: true

@@ -1,0 +1,724 @@
+# Rendered from chart/ by `make generate`. The namespace of the cluster Secrets must exist.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: ankka-gate
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: ankka-gate-webhook
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ankka-gate
+      app.kubernetes.io/component: webhook
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ankka-gate-controller
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ankka-gate-webhook
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: flowpolicies.ankka-gate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: ankka-gate.dev
+  names: {kind: FlowPolicy, plural: flowpolicies, singular: flowpolicy}
+  scope: Cluster
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
+    - {name: Mode, type: string, jsonPath: .spec.mode}
+    - {name: Violators, type: integer, jsonPath: .status.violators}
+    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    schema:
+      openAPIV3Schema:
+        description: What AnkkaFlows may do, judged on their resolved topics.
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+              mode:
+                description: Enforce denies, Warn warns at apply, Audit only reports.
+                type: string
+                enum: [Enforce, Warn, Audit]
+                default: Enforce
+              namespaceSelector:
+                type: object
+                properties:
+                  matchLabels: {type: object, additionalProperties: {type: string}}
+                  matchExpressions:
+                    type: array
+                    items:
+                      type: object
+                      required: [key, operator]
+                      properties:
+                        key: {type: string}
+                        operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                        values: &texts {type: array, items: {type: string}}
+              partitions: &range
+                description: Bounds for each managed topic.
+                type: object
+                properties:
+                  min: {type: integer, minimum: 1}
+                  max: {type: integer, minimum: 1}
+              replicas: *range
+              clusters: &patterns
+                description: Glob patterns, in which ${namespace} is the flow's. Either allow or deny.
+                type: object
+                properties: {allow: *texts, deny: *texts}
+              inlineBrokers: *patterns
+              managedTopics: *patterns
+              unmanagedTopics: *patterns
+              ankkaTopics: *patterns
+              topicConfig:
+                description: Limits by the key of a topic config.
+                type: object
+                additionalProperties:
+                  type: object
+                  properties:
+                    required: {type: boolean}
+                    min: {type: number}
+                    max: {type: number}
+                    allowed: {type: array, items: {x-kubernetes-preserve-unknown-fields: true}}
+              onDelete:
+                type: object
+                properties:
+                  allowed: {type: array, items: {type: string, enum: [Keep, Delete]}}
+                  adoption: {description: Whether flows may adopt topics., type: boolean}
+              quota:
+                description: Managed topics and their partitions in one namespace.
+                type: object
+                properties:
+                  topics: {type: integer, minimum: 0}
+                  partitions: {type: integer, minimum: 0}
+              denyWarnings: *texts
+              expressions:
+                type: array
+                items:
+                  type: object
+                  required: [expression]
+                  properties:
+                    expression: {description: "CEL over object, namespaceObject and topics.", type: string}
+                    message: {type: string}
+              exceptions:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    namespace: {description: A glob pattern. Defaults to all., type: string}
+                    name: {description: A glob pattern for the flow's name. Defaults to all., type: string}
+                    rules: *texts
+                    reason: {type: string}
+                    expires: {description: An RFC 3339 time., type: string}
+          status:
+            type: object
+            properties:
+              observedGeneration: {type: integer}
+              violators: {description: Stored flows that break the policy., type: integer}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: topicreports.ankka-gate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: ankka-gate.dev
+  names: {kind: TopicReport, plural: topicreports, singular: topicreport}
+  scope: Namespaced
+  versions:
+  # There is no status subresource, so that a record and its finalizer are one write.
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+    - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+    - {name: Present, type: string, jsonPath: .status.present}
+    - {name: In Sync, type: string, jsonPath: '.status.conditions[?(@.type=="InSync")].status'}
+    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].message'}
+    schema:
+      openAPIV3Schema:
+        description: What ankka-gate has seen of an AnkkaFlow's topics, and which it created.
+        type: object
+        properties:
+          status:
+            type: object
+            properties:
+              flowUid: {description: The flow that this is the record of., type: string}
+              flowGeneration: {type: integer}
+              present: {description: Present topics out of all., type: string}
+              omitted: {description: Entries left out to bound the size., type: integer}
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required: [type, status]
+                  properties:
+                    type: {description: "Accepted, Ready or InSync.", type: string}
+                    status: {type: string}
+                    reason: {type: string}
+                    message: {type: string}
+                    lastTransitionTime: {type: string}
+              topics:
+                type: array
+                items:
+                  type: object
+                  required: [id, name, state, managed, created]
+                  properties:
+                    id: {type: string}
+                    name: {type: string}
+                    state:
+                      type: string
+                      enum: [Present, Missing, Creating, Rejected, Unauthorized, Unreachable, NotChecked]
+                    detail: {type: string}
+                    managed: {type: boolean}
+                    created: {description: This flow created the topic with topicId., type: boolean}
+                    holder: {description: Of the flows that manage it this one keeps it., type: boolean}
+                    exists: {description: What the last answered look found., type: boolean}
+                    location: {description: The cluster's name or the topic's own brokers., type: string}
+                    clusterId: {type: string}
+                    topicId: {type: string}
+                    vanishedAt: {description: When it was last found gone or replaced., type: string}
+                    drift:
+                      type: array
+                      items:
+                        type: object
+                        required: [setting, wanted, actual]
+                        properties:
+                          setting: {type: string}
+                          wanted: {type: string}
+                          actual: {type: string}
+              streamlets:
+                type: array
+                items:
+                  type: object
+                  required: [name, ready]
+                  properties:
+                    name: {type: string}
+                    ready: {type: boolean}
+                    reason: {type: string}
+                    waitingFor: {type: array, items: {type: string}}
+              retired:
+                description: Topics that the flow created and no longer manages.
+                type: array
+                items:
+                  type: object
+                  required: [name]
+                  properties:
+                    name: {type: string}
+                    location: {type: string}
+                    clusterId: {type: string}
+                    topicId: {type: string}
+              clusters:
+                description: The Kafka cluster id that each Secret is expected to lead to.
+                type: array
+                items:
+                  type: object
+                  required: [name, id]
+                  properties:
+                    name: {type: string}
+                    id: {type: string}
+              findings:
+                type: array
+                items:
+                  type: object
+                  required: [rule, severity, field, message]
+                  properties:
+                    rule: {type: string}
+                    severity: {type: string}
+                    field: {type: string}
+                    message: {type: string}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ankka-gate-controller
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+rules:
+- {apiGroups: [flow.ankka.thinkmorestupidless.com], resources: [ankkaflows], verbs: [get, list, watch]}
+- {apiGroups: [ankka-gate.dev], resources: [flowpolicies], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+- {apiGroups: [flow.ankka.thinkmorestupidless.com], resources: [ankkaflows, ankkaflows/status], verbs: [patch]}
+- {apiGroups: [ankka-gate.dev], resources: [topicreports], verbs: [list, watch, create, update, patch, delete]}
+- {apiGroups: [ankka-gate.dev], resources: [flowpolicies/status], verbs: [patch]}
+- {apiGroups: [wgpolicyk8s.io], resources: [policyreports], verbs: [list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [ankkaflows.flow.ankka.thinkmorestupidless.com]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ankka-gate-view
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- {apiGroups: [ankka-gate.dev], resources: [topicreports], verbs: [get, list, watch]}
+- {apiGroups: [wgpolicyk8s.io], resources: [policyreports], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ankka-gate-webhook
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+rules:
+- {apiGroups: [flow.ankka.thinkmorestupidless.com], resources: [ankkaflows], verbs: [get, list, watch]}
+- {apiGroups: [ankka-gate.dev], resources: [flowpolicies], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [ankka-gate]
+  verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ankka-gate-controller
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ankka-gate-controller}
+subjects:
+- {kind: ServiceAccount, name: ankka-gate-controller, namespace: ankka-gate}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ankka-gate-webhook
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ankka-gate-webhook}
+subjects:
+- {kind: ServiceAccount, name: ankka-gate-webhook, namespace: ankka-gate}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ankka-gate-controller
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ankka-gate-controller], verbs: [get, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ankka-gate-controller-clusters
+  namespace: ankka-flow
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+rules:
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ankka-gate-webhook
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [ankka-gate-controller], verbs: [list, watch]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [ankka-gate-webhook-certs], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ankka-gate-webhook-clusters
+  namespace: ankka-flow
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+rules:
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ankka-gate-controller
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ankka-gate-controller}
+subjects:
+- {kind: ServiceAccount, name: ankka-gate-controller, namespace: ankka-gate}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ankka-gate-controller-clusters
+  namespace: ankka-flow
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ankka-gate-controller-clusters}
+subjects:
+- {kind: ServiceAccount, name: ankka-gate-controller, namespace: ankka-gate}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ankka-gate-webhook
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ankka-gate-webhook}
+subjects:
+- {kind: ServiceAccount, name: ankka-gate-webhook, namespace: ankka-gate}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ankka-gate-webhook-clusters
+  namespace: ankka-flow
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: ankka-gate-webhook-clusters}
+subjects:
+- {kind: ServiceAccount, name: ankka-gate-webhook, namespace: ankka-gate}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: ankka-gate-controller
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+spec:
+  selector:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+  ports:
+  - {name: http, port: 8080, targetPort: http}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: ankka-gate-webhook
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+spec:
+  selector:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+  ports:
+  - {name: http, port: 8080, targetPort: http}
+  - {name: https, port: 443, targetPort: https}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ankka-gate-controller
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: controller
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ankka-gate
+      app.kubernetes.io/component: controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: ankka-gate
+        app.kubernetes.io/component: controller
+    spec:
+      serviceAccountName: ankka-gate-controller
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      enableServiceLinks: false
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        matchLabelKeys: [pod-template-hash]
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: ankka-gate
+            app.kubernetes.io/component: controller
+      containers:
+      - name: controller
+        image: "ankka-gate:0.1.0"
+        imagePullPolicy: IfNotPresent
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        command: [ankka-gate-controller]
+        args:
+        - --namespace=ankka-gate
+        - --clusters-namespace=ankka-flow
+        - --log-level=info
+        - --mode=auto
+        - --delete-timeout=2m
+        ports:
+        - containerPort: 8080
+          name: http
+        startupProbe:
+          httpGet: {path: /healthz, port: http}
+          periodSeconds: 1
+          failureThreshold: 60
+        livenessProbe:
+          httpGet: {path: /healthz, port: http}
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: http}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 1Gi
+          requests:
+            cpu: 100m
+            memory: 192Mi
+        volumeMounts:
+        - {name: tmp, mountPath: /tmp}
+      volumes:
+      - name: tmp
+        emptyDir: {medium: Memory, sizeLimit: 8Mi}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ankka-gate-webhook
+  namespace: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ankka-gate
+      app.kubernetes.io/component: webhook
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: ankka-gate
+        app.kubernetes.io/component: webhook
+    spec:
+      serviceAccountName: ankka-gate-webhook
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      enableServiceLinks: false
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        matchLabelKeys: [pod-template-hash]
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: ankka-gate
+            app.kubernetes.io/component: webhook
+      containers:
+      - name: webhook
+        image: "ankka-gate:0.1.0"
+        imagePullPolicy: IfNotPresent
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        command: [ankka-gate-webhook]
+        args:
+        - --namespace=ankka-gate
+        - --clusters-namespace=ankka-flow
+        - --log-level=info
+        - --enforcement=enforce
+        - --snapshot-interval=5s
+        - --drain=10s
+        - --cert-lifetime=90d
+        - --ca-lifetime=1825d
+        ports:
+        - containerPort: 8443
+          name: https
+        - containerPort: 8080
+          name: http
+        startupProbe:
+          httpGet: {path: /healthz, port: http}
+          periodSeconds: 1
+          failureThreshold: 60
+        livenessProbe:
+          httpGet: {path: /healthz, port: http}
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: http}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 1Gi
+          requests:
+            cpu: 100m
+            memory: 192Mi
+        volumeMounts:
+        - {name: tmp, mountPath: /tmp}
+      volumes:
+      - name: tmp
+        emptyDir: {medium: Memory, sizeLimit: 8Mi}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+webhooks:
+- name: flow-defaults.ankka-gate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  failurePolicy: Ignore
+  clientConfig:
+    service: {namespace: ankka-gate, name: ankka-gate-webhook, path: /mutate/flows, port: 443}
+  rules:
+  - {apiGroups: [flow.ankka.thinkmorestupidless.com], apiVersions: [v1alpha1], resources: [ankkaflows], operations: [CREATE, UPDATE], scope: Namespaced}
+  reinvocationPolicy: IfNeeded
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.?spec != oldObject.?spec
+- name: pod-gates.ankka-gate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  failurePolicy: Ignore
+  clientConfig:
+    service: {namespace: ankka-gate, name: ankka-gate-webhook, path: /mutate/pods, port: 443}
+  objectSelector:
+    matchExpressions:
+    - {key: flow.ankka.thinkmorestupidless.com/pipeline, operator: Exists}
+    - {key: flow.ankka.thinkmorestupidless.com/streamlet, operator: Exists}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE], scope: Namespaced}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: ankka-gate
+  labels:
+    app.kubernetes.io/name: ankka-gate
+    app.kubernetes.io/component: webhook
+webhooks:
+- name: flows.ankka-gate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  failurePolicy: Fail
+  clientConfig:
+    service: {namespace: ankka-gate, name: ankka-gate-webhook, path: /validate/flows, port: 443}
+  rules:
+  - {apiGroups: [flow.ankka.thinkmorestupidless.com], apiVersions: [v1alpha1], resources: [ankkaflows], operations: [CREATE, UPDATE], scope: Namespaced}
+  # Finalizers and the operator's annotations must get past a webhook that is down.
+  matchConditions:
+  - name: spec-or-our-annotations-change
+    expression: >-
+      oldObject == null || object.?spec != oldObject.?spec
+      || [object, oldObject].exists(flow, flow.metadata.?annotations.orValue({}).exists(key,
+      key.startsWith('ankka-gate.dev/')
+      && object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+- name: flow-deletions.ankka-gate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  failurePolicy: Ignore
+  clientConfig:
+    service: {namespace: ankka-gate, name: ankka-gate-webhook, path: /validate/flows, port: 443}
+  rules:
+  - {apiGroups: [flow.ankka.thinkmorestupidless.com], apiVersions: [v1alpha1], resources: [ankkaflows], operations: [DELETE], scope: Namespaced}
+  matchConditions:
+  - name: deletes-topics
+    expression: oldObject.?spec.?onDelete.?managedTopics.orValue('Keep') == 'Delete'
+- name: clusters.ankka-gate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  failurePolicy: Ignore
+  clientConfig:
+    service: {namespace: ankka-gate, name: ankka-gate-webhook, path: /validate/clusters, port: 443}
+  namespaceSelector:
+    matchLabels: {kubernetes.io/metadata.name: "ankka-flow"}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE, DELETE], scope: Namespaced}
+  # request.name is empty when a whole collection is deleted.
+  matchConditions:
+  - name: cluster-secrets
+    expression: "(object != null ? object : oldObject).metadata.name.startsWith('kafka-cluster-')"
+- name: policies.ankka-gate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  failurePolicy: Fail
+  clientConfig:
+    service: {namespace: ankka-gate, name: ankka-gate-webhook, path: /validate/policies, port: 443}
+  rules:
+  - {apiGroups: [ankka-gate.dev], apiVersions: [v1alpha1], resources: [flowpolicies], operations: [CREATE, UPDATE], scope: Cluster}
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || object.?spec != oldObject.?spec

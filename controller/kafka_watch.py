@@ -34,6 +34,7 @@ class Owner(NamedTuple):
     is_current: Callable[[Meta], bool]
     ensure_leader: Callable[[], None]
     cluster_id_changed: Callable[[], None]
+    sweep_interval: float
     config_interval: float
 
 
@@ -52,7 +53,7 @@ async def _wait(event: asyncio.Event, seconds: float) -> None:
 class KafkaWatch:
     def __init__(self, client: Client, owner: Owner) -> None:
         self.client = client
-        self.ledger = Ledger()
+        self.ledger = Ledger(owner.sweep_interval)
         self.failure: Failure | None = None
         self.auto_creates: bool | None = None
         self._owner = owner

@@ -26,6 +26,9 @@ from controller.server import Settings, serve
     help="How long a deleted flow waits for a Kafka that cannot be reached.",
 )
 @click.option(
+    "--sweep-interval", type=Duration(1), default="10s", help="How often to look at every topic."
+)
+@click.option(
     "--config-interval", type=Duration(1), default="3m", help="How often to read topic configs."
 )
 @click.option(

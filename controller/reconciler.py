@@ -29,6 +29,7 @@ from controller.writes import Writes
 
 class Limits(NamedTuple):
     delete_timeout: float
+    sweep_interval: float
     config_interval: float
     max_inline_clients: int
 
@@ -53,6 +54,7 @@ class Reconciler:
             self._is_current,
             ensure_leader,
             self.wake_entangled,
+            limits.sweep_interval,
             limits.config_interval,
         )
         self.kafka = KafkaPool(tasks, owner, limits.max_inline_clients)

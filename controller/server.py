@@ -37,6 +37,7 @@ class Settings:
     http_port: int
     mode: str
     delete_timeout: float
+    sweep_interval: float
     config_interval: float
     max_inline_clients: int
 
@@ -74,7 +75,7 @@ class Server:
         api = self._api.guarded_by(ensure_leader)
         events = Recorder(api, self._identity)
         limits = Limits(
-            settings.delete_timeout, settings.config_interval, settings.max_inline_clients
+            settings.delete_timeout, settings.sweep_interval, settings.config_interval, settings.max_inline_clients
         )
         try:
             async with asyncio.TaskGroup() as tasks:

@@ -3,25 +3,12 @@
 from typing import Any
 
 from ankka_gate.flow.model import Flow
-from ankka_gate.flow.names import FINALIZER, GATE_API_VERSION
+from ankka_gate.flow.names import GATE_API_VERSION
 from ankka_gate.flow.objects import Meta
 from ankka_gate.flow.report import Report, ReportStatus
 from ankka_gate.kube.api import Api
 from ankka_gate.kube.resources import FLOWS, TOPIC_REPORTS
 from controller.caches import Caches
-
-
-def _finalizers(meta: Meta, ours: bool) -> list[str]:
-    return [each for each in meta.finalizers if each != FINALIZER] + ([FINALIZER] if ours else [])
-
-
-def finalizer_patch(meta: Meta, ours: bool) -> dict[str, Any]:
-    return {
-        "metadata": {
-            "resourceVersion": meta.resource_version,
-            "finalizers": _finalizers(meta, ours),
-        }
-    }
 
 
 class Writes:
@@ -31,11 +18,11 @@ class Writes:
         self._reports = caches.reports
 
     async def set_finalizer(self, flow: Flow, present: bool) -> None:
-        patch = finalizer_patch(flow.metadata, present)
+        patch = flow.metadata.finalizer_patch(present)
         self._flows.wrote(await self._api.patch(FLOWS.item(flow.key), patch))
 
     async def release_report(self, report: Report) -> None:
-        patch = finalizer_patch(report.metadata, False)
+        patch = report.metadata.finalizer_patch(False)
         self._reports.wrote(await self._api.patch(TOPIC_REPORTS.item(report.metadata.key), patch))
 
     async def write_report(
@@ -50,7 +37,7 @@ class Writes:
                 "resourceVersion": old.resource_version,
                 "labels": old.labels,
                 "annotations": old.annotations,
-                "finalizers": _finalizers(old, finalizer),
+                "finalizers": old.finalizers_with(finalizer),
                 "ownerReferences": [flow.as_owner],
             },
             "status": status,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from ankka_gate.cli.rules import reference
 from ankka_gate.sandbox.downloads import conda_programs
 
 ROOT = Path(__file__).parent.parent
@@ -51,6 +52,7 @@ def kustomization():
 
 
 GENERATED = {
+    "docs/rules.md": reference,
     "manifests/install.yaml": install_yaml,
     "manifests/kustomization.yaml": kustomization,
 }

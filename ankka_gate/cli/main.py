@@ -13,6 +13,7 @@ _COMMANDS = {
     "topics": "Inspect and change the Kafka topics of flows.",
     "reset": "Move a flow's consumer groups to the earliest offsets.",
     "uninstall": "Take ankka-gate out of the cluster's way. Touches no topic.",
+    "completion": "Print the completion script for a shell.",
     "demo": "Show the main job on a real API server and broker.",
     "sandbox": "Run a real control plane and broker on loopback.",
 }

@@ -19,7 +19,9 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=stderr)
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    headers: Sequence[str], rows: Iterable[Iterable[object]], *, err: bool = False
+) -> None:
     """As kubectl prints one. In a pipe no cell is folded, so that each row is a line."""
     from rich.console import Console
     from rich.table import Table
@@ -29,11 +31,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(header, overflow="fold")
     for row in rows:
         table.add_row(*(printable(str(cell), 2000) for cell in row))
-    width = None if sys.stdout.isatty() else 10_000
-    output = Console(markup=False, emoji=False, highlight=False, width=width)
+    width = None if (sys.stderr if err else sys.stdout).isatty() else 10_000
+    output = Console(markup=False, emoji=False, highlight=False, width=width, stderr=err)
     with output.capture() as captured:
         output.print(table)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), err=err)
 
 
 def print_json(value: Any) -> None:

@@ -35,6 +35,10 @@ class Cluster(Object, frozen=True):
     def group_prefix(self) -> str:
         return f"ankka.machine.{self.machine.replace('/', '.')}." if self.machine else ""
 
+    @property
+    def fault_list(self) -> str:
+        return ", and ".join(f"{key} {fault}" for key, fault in self.faults.items())
+
     def __repr__(self) -> str:
         return f"Cluster({self.name})"
 

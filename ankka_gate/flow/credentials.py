@@ -14,6 +14,7 @@ _PROVIDER_REFERENCE = re.compile(r"\s*\$\{[^:}]+:[^}]*\}\s*")
 _IDENTITY_FILES = ("ssl.keystore.location", "ssl.key.location")
 _SECURITY_PREFIXES = ("security.", "sasl.", "ssl.")
 
+_KEY = re.compile(r"acks|retries|[a-z][a-z0-9_-]*(?:\.[a-z0-9_-]+)+")
 _PLAIN_KEY = re.compile(
     r"acks|auto\.offset\.reset|client\.(?:id|rack|dns\.lookup)|compression\.type|group\.id"
     r"|enable\.(?:idempotence|auto\.commit)|isolation\.level|retries|bootstrap\.servers"
@@ -48,3 +49,8 @@ def masked(key: str, value: str) -> str:
     """The value if it is known to be harmless. An unknown key may hold anything."""
     harmless = _PLAIN_KEY.fullmatch(key) and not is_credential(key, value)
     return value if harmless or not value.strip() else MASK
+
+
+def masked_config(config: dict[str, str]) -> dict[str, str]:
+    """Fit to show. A line that lost its backslash makes a key of part of a secret, so those go."""
+    return {key: masked(key, value) for key, value in config.items() if _KEY.fullmatch(key)}

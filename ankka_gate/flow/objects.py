@@ -1,8 +1,10 @@
 """The parts that all Kubernetes objects share, and the built-in kinds that a review reads."""
 
+from typing import Any
+
 from msgspec import Struct, structs
 
-from ankka_gate.flow.names import GATE_GROUP
+from ankka_gate.flow.names import FINALIZER, GATE_GROUP
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -52,6 +54,15 @@ class Meta(Record, frozen=True):
 
     def says(self, annotation: str) -> bool:
         return self.annotations.get(annotation) == "true"
+
+    def finalizers_with(self, ours: bool) -> list[str]:
+        others = [each for each in self.finalizers if each != FINALIZER]
+        return [*others, FINALIZER] if ours else others
+
+    def finalizer_patch(self, ours: bool) -> dict[str, Any]:
+        """A merge patch that fails if the object has changed, and so loses no other finalizer."""
+        finalizers = self.finalizers_with(ours)
+        return {"metadata": {"resourceVersion": self.resource_version, "finalizers": finalizers}}
 
     def without_last_applied(self) -> "Meta":
         """kubectl keeps a second copy of the whole object in an annotation."""

@@ -115,6 +115,9 @@ TOPIC_KEYS = {
     "unclean.leader.election.enable": _BOOLEAN,
 }
 
+# For these a negative value means forever.
+RETENTION_KEYS = ("retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes")
+
 REMOVED_IN_KAFKA_4 = (
     "message.downconversion.enable",
     "message.format.version",

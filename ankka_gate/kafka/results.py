@@ -3,6 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from ankka_gate.flow.report import State
+from ankka_gate.flow.resolve import ResolvedTopic
+
 
 class Kind(StrEnum):
     MISSING = "missing"
@@ -20,6 +23,21 @@ class Kind(StrEnum):
 class Failure(NamedTuple):
     kind: Kind
     reason: str
+
+
+_STATES = {
+    Kind.MISSING: State.MISSING,
+    Kind.EXISTS: State.MISSING,
+    Kind.REJECTED: State.REJECTED,
+    Kind.UNAUTHORIZED: State.UNAUTHORIZED,
+    Kind.UNAUTHENTICATED: State.UNAUTHORIZED,
+    Kind.UNREACHABLE: State.UNREACHABLE,
+    Kind.UNUSABLE: State.NOT_CHECKED,
+}
+
+
+def state_of(failure: Failure) -> State:
+    return _STATES[failure.kind]
 
 
 class KafkaCallError(Exception):
@@ -47,6 +65,11 @@ class TopicOrder(NamedTuple):
     partitions: int
     replicas: int
     config: dict[str, str]
+
+    @classmethod
+    def of(cls, topic: ResolvedTopic) -> "TopicOrder":
+        assert topic.managed and topic.partitions and topic.replicas
+        return cls(topic.name, topic.partitions, topic.replicas, topic.spec.topic_config)
 
 
 class Listing(NamedTuple):

@@ -72,21 +72,3 @@ class Snapshots:
                 for address in self.cluster_ids.keys() - listed:
                     del self.cluster_ids[address]
                 await changed.wait()
-
-    async def take_once(self, clusters: Mapping[str, Cluster]) -> dict[str, str]:
-        """Looks at each cluster once. Gives the reason for each that could not be seen."""
-        failures = {}
-
-        async def take(cluster: Cluster) -> None:
-            client = Client(cluster_connection(cluster), cluster.name)
-            try:
-                self._keep(cluster.name, client.connection, await list_topics(client))
-            except KafkaCallError as error:
-                failures[cluster.name] = str(error)
-            finally:
-                client.close()
-
-        await asyncio.gather(
-            *(take(cluster) for cluster in clusters.values() if not cluster.faults)
-        )
-        return failures

@@ -72,11 +72,10 @@ def cluster_secret_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Pro
     world = context.world
     for topic in flow.topics:
         if topic.lacks_cluster and (cluster := world.clusters.get(topic.cluster_name or "")):
-            faults = ", and ".join(f"{key} {fault}" for key, fault in cluster.faults.items())
             yield Problem(
                 f"{topic.field}.cluster",
                 f"{secret_of(cluster.name)} in namespace {quote(world.clusters_namespace)} "
-                f"cannot be used: {faults}",
+                f"cannot be used: {cluster.fault_list}",
                 "have the Secret corrected, or name another cluster",
                 basis=cluster_basis(topic),
                 identity=(topic.id, cluster.name),

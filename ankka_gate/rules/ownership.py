@@ -117,7 +117,7 @@ class Users(NamedTuple):
     possible: list[str]
 
 
-def _known_apart(one: ResolvedTopic, other: ResolvedTopic, world: World) -> bool:
+def known_apart(one: ResolvedTopic, other: ResolvedTopic, world: World) -> bool:
     ours, theirs = (
         {world.cluster_ids[a] for a in topic.addresses if a in world.cluster_ids}
         for topic in (one, other)
@@ -142,7 +142,7 @@ def users_of(flow: ResolvedFlow, topics: list[ResolvedTopic], world: World) -> d
             continue
         if world.places(topic) & world.places(theirs):
             users[topic.index].sure.append(other.key)
-        elif not _known_apart(topic, theirs, world):
+        elif not known_apart(topic, theirs, world):
             users[topic.index].possible.append(other.key)
     return users
 

@@ -10,13 +10,11 @@ from ankka_gate.flow.parameters import as_text
 from ankka_gate.flow.policy import ConfigLimit, Patterns, Policy, Range, expand
 from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.flow.text import count, listing, printable, quote
-from ankka_gate.flow.topic_config import TOPIC_KEYS, comparable
+from ankka_gate.flow.topic_config import RETENTION_KEYS, TOPIC_KEYS, comparable
 from ankka_gate.rules.expressions import ExpressionError, Variables, holds
 from ankka_gate.rules.finding import Basis, Problem, Severity
 from ankka_gate.rules.location_rules import cluster_basis, secret_of
 from ankka_gate.rules.rule import Context, rule
-
-_RETENTIONS = ("retention.ms", "retention.bytes", "local.retention.ms", "local.retention.bytes")
 
 
 def _breach(
@@ -230,7 +228,7 @@ def _config_breach(key: str, text: str | None, limit: ConfigLimit) -> tuple[str,
     number, has = comparable(key, text), f"has {quote(text)} for"
     if isinstance(number, bool) or not isinstance(number, int | float):
         return has, f"allows {limit}", math.inf
-    if key in _RETENTIONS and number < 0:
+    if key in RETENTION_KEYS and number < 0:
         if number == -2 and key.startswith("local."):
             return None
         number, has = math.inf, f"has {quote(text)}, which means forever, for"

@@ -39,7 +39,7 @@ def _own_namespace() -> str:
     return _POD_NAMESPACE.read_text().strip() if _POD_NAMESPACE.exists() else PRODUCT
 
 
-clusters_namespace_flag = click.option(
+_clusters_namespace_flag = click.option(
     "--clusters-namespace",
     default=DEFAULT_CLUSTERS_NAMESPACE,
     envvar=[
@@ -53,8 +53,11 @@ clusters_namespace_flag = click.option(
 
 
 def cluster_flags(command: F) -> F:
+    return kubeconfig_flags(_clusters_namespace_flag(command))
+
+
+def kubeconfig_flags(command: F) -> F:
     """How to reach the cluster, as in kubectl."""
-    command = clusters_namespace_flag(command)
     command = click.option("--context", help="Context of the kubeconfig to use.")(command)
     return click.option(
         "--kubeconfig",

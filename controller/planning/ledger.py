@@ -13,28 +13,13 @@ from itertools import islice
 from msgspec import Struct, structs
 
 from ankka_gate.flow.report import State
-from ankka_gate.kafka.results import Failure, Kind, TopicInfo, TopicOrder
+from ankka_gate.kafka.results import Failure, Kind, TopicInfo, TopicOrder, state_of
 
 POLL_SECONDS = 1.0
-SWEEP_SECONDS = 10.0
 # Brokers learn of a new topic one by one. Until they all may have, "unknown" proves nothing.
 _APPEARS_WITHIN = 30.0
 _SPREADS_WITHIN = 3.0
 _LONGEST_RETRY = 60.0
-
-_STATES = {
-    Kind.MISSING: State.MISSING,
-    Kind.EXISTS: State.MISSING,
-    Kind.REJECTED: State.REJECTED,
-    Kind.UNAUTHORIZED: State.UNAUTHORIZED,
-    Kind.UNAUTHENTICATED: State.UNAUTHORIZED,
-    Kind.UNREACHABLE: State.UNREACHABLE,
-    Kind.UNUSABLE: State.NOT_CHECKED,
-}
-
-
-def state_of(failure: Failure) -> State:
-    return _STATES[failure.kind]
 
 
 class Outcome(Enum):
@@ -95,8 +80,9 @@ class _Entry:
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, sweep_seconds: float) -> None:
         self.cluster_id = ""
+        self._sweep_seconds = sweep_seconds
         self._entries: dict[str, _Entry] = {}
         self._soon: dict[str, None] = {}
         self._polled: set[str] = set()
@@ -146,7 +132,7 @@ class Ledger:
             self._next_poll = now + POLL_SECONDS
         if now >= self._next_sweep and not self._sweep:
             self._sweep.extend(self._entries)
-            self._next_sweep = now + SWEEP_SECONDS
+            self._next_sweep = now + self._sweep_seconds
         names = _take(self._soon, limit)
         names += [self._sweep.popleft() for _ in range(min(limit, len(self._sweep)))]
         return [name for name in dict.fromkeys(names) if name in self._entries]

@@ -7,9 +7,9 @@ from msgspec import structs
 from ankka_gate.flow.drift import config_drift, size_drift
 from ankka_gate.flow.report import ClusterRecord, RetiredTopic, State, TopicRecord
 from ankka_gate.flow.resolve import ResolvedTopic
-from ankka_gate.kafka.results import Kind, TopicInfo, TopicOrder
+from ankka_gate.kafka.results import Kind, TopicInfo, TopicOrder, state_of
 from ankka_gate.rules.ownership import Claims, hold_on, leads_elsewhere
-from controller.planning.ledger import Observation, Outcome, state_of
+from controller.planning.ledger import Observation, Outcome
 from controller.planning.situation import Situation
 
 _RETIRED_KEPT = 1000
@@ -144,9 +144,7 @@ class _Planner:
         attempt, settling = observation.creation, _is_settling(observation)
         if not settling and (why := self._why_not_created(topic, cluster_id)):
             return absent(State.MISSING, f"not created, since {why}"), None
-        order = TopicOrder(
-            topic.name, topic.partitions or 0, topic.replicas or 0, topic.spec.topic_config
-        )
+        order = attempt.order if attempt and settling else TopicOrder.of(topic)
         failure = attempt.failure if attempt and attempt.order == order else None
         due = None if settling or (failure and observation.retry_in) else order
         if failure is None or failure.kind is Kind.UNREACHABLE:

@@ -1,0 +1,192 @@
+"""What `topics` and `reset` share: choosing flows, and showing, confirming and running a plan."""
+
+import contextlib
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import click
+
+from ankka_gate.cli.cluster import FAILED, REFUSED, with_cluster
+from ankka_gate.cli.terminal import console, print_json, print_table
+from ankka_gate.flow.model import Flow
+from ankka_gate.flow.names import is_dns_label, is_object_name
+from ankka_gate.flow.objects import Object
+from ankka_gate.flow.text import count, quote
+from ankka_gate.kube.api import Api
+from ankka_gate.kube.resources import FLOWS
+from ankka_gate.operations.actions import Plan, Status, carry_out
+from ankka_gate.operations.workspace import Progress, Workspace
+from ankka_gate.serving.flags import cluster_flags
+
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+
+Planner = Callable[[Workspace, list[Flow]], Awaitable[Plan]]
+
+
+def _flow_names(ctx: click.Context, param: click.Parameter, start: str) -> list[str]:
+    given = ctx.params
+
+    async def names(api: Api) -> list[str]:
+        flows = await api.list(FLOWS, Object, given.get("namespace") or api.namespace)
+        return [flow.metadata.name for flow in flows if flow.metadata.name.startswith(start)]
+
+    return with_cluster(given.get("kubeconfig"), given.get("context"), names)
+
+
+def output_flag(*formats: str) -> Callable[[F], F]:
+    choice = click.Choice(["table", *formats])
+    return click.option("-o", "--output", type=choice, default="table", show_default=True)
+
+
+def flow_flags(*, many: bool = False, changes: bool = True, asks: bool = True) -> Callable[[F], F]:
+    flags: list[Callable[[F], F]] = [
+        click.argument("name", required=not many, shell_complete=_flow_names),
+        click.option("-n", "--namespace", help="The flow's namespace. Otherwise the context's."),
+    ]
+    if many:
+        flags.append(click.option("-A", "--all-namespaces", is_flag=True, help="Every flow."))
+    if changes:
+        flags.append(click.option("--dry-run", is_flag=True, help="Show the plan, and stop."))
+    if changes and asks:
+        flags.append(click.option("--confirm", is_flag=True, help="Carry the plan out unasked."))
+
+    def decorate(command: F) -> F:
+        for flag in reversed([*flags, output_flag("json"), cluster_flags]):
+            command = flag(command)
+        return command
+
+    return decorate
+
+
+@contextlib.contextmanager
+def _progress_bar(title: str) -> Iterator[Progress]:
+    from rich.progress import Progress as Bar
+
+    total = 0
+    with Bar(console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(title, total=None)
+
+        def report(more_to_do: int, more_done: int) -> None:
+            nonlocal total
+            total += more_to_do
+            bar.update(task, total=total, advance=more_done)
+
+        yield report
+
+
+@dataclass
+class Call:
+    kubeconfig: str | None
+    context: str | None
+    clusters_namespace: str
+    output: str
+    name: str | None = None
+    namespace: str | None = None
+    all_namespaces: bool = False
+    dry_run: bool = False
+    # None for a command that does not ask.
+    confirm: bool | None = None
+
+    async def flows(self, api: Api) -> list[Flow]:
+        if self.all_namespaces:
+            return await api.list(FLOWS, Flow)
+        name, namespace = self.name or "", self.namespace or api.namespace
+        possible = is_object_name(name) and is_dns_label(namespace)
+        flow = await api.get(FLOWS, f"{namespace}/{name}", Flow) if possible else None
+        if flow is None:
+            raise click.UsageError(
+                f"there is no AnkkaFlow {quote(name)} in namespace {quote(namespace)}"
+            )
+        return [flow]
+
+    def run(self, work: Callable[[Workspace], Awaitable[T]], title: str = "Looking") -> T:
+        async def in_workspace(api: Api) -> T:
+            with (
+                _progress_bar(title) as progress,
+                contextlib.closing(Workspace(api, self.clusters_namespace, progress)) as workspace,
+            ):
+                return await work(workspace)
+
+        return with_cluster(self.kubeconfig, self.context, in_workspace)
+
+    def on_flows(
+        self, work: Callable[[Workspace, list[Flow]], Awaitable[T]], title: str = "Looking"
+    ) -> T:
+        if self.all_namespaces == (self.name is not None):
+            raise click.UsageError("give a flow's name or -A, and not both")
+
+        async def with_flows(workspace: Workspace) -> T:
+            return await work(workspace, await self.flows(workspace.api))
+
+        return self.run(with_flows, title)
+
+    def _show(self, plan: Plan, *, err: bool = False) -> None:
+        if self.output == "json" and not err:
+            actions = [action.as_json() for action in plan.actions]
+            print_json({"dryRun": self.dry_run, "notices": plan.notices, "actions": actions})
+            return
+        if not plan.actions:
+            click.echo("Nothing to do.", err=err)
+            return
+        headers = [
+            "FLOW",
+            "TOPIC",
+            *["GROUP"] * any(a.group for a in plan.actions),
+            "STATUS",
+            "DETAIL",
+        ]
+        print_table(headers, (action.as_json().values() for action in plan.actions), err=err)
+
+    def _agrees(self, plan: Plan) -> bool:
+        if self.confirm is not False:
+            return True
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return False
+        changes = count(len(plan.having(Status.PLANNED)), "change")
+        return click.confirm(f"Make {changes}?", err=True)
+
+    def execute(self, planner: Planner) -> None:
+        plan = self.on_flows(planner)
+        for notice in plan.notices:
+            click.echo(f"Note: {notice}", err=True)
+        declined = False
+        if not self.dry_run and plan.having(Status.PLANNED):
+            if self.confirm is not None:
+                self._show(plan, err=True)
+            if declined := not self._agrees(plan):
+                click.echo("Nothing was changed. Pass --confirm to carry this out.", err=True)
+            else:
+                plan = self.on_flows(
+                    lambda w, flows: _replan_and_run(w, flows, planner, plan), "Working"
+                )
+        if not declined or self.output == "json":
+            self._show(plan)
+        if plan.having(Status.FAILED):
+            raise SystemExit(FAILED)
+        if declined or plan.having(Status.REFUSED):
+            raise SystemExit(REFUSED)
+
+
+async def _replan_and_run(
+    workspace: Workspace, flows: list[Flow], planner: Planner, agreed: Plan
+) -> Plan:
+    """Any time may have passed at the prompt. Only what was shown, and is still right, is done."""
+    plan = await planner(workspace, flows)
+    shown = set(map(repr, agreed.having(Status.PLANNED)))
+    for action in plan.having(Status.PLANNED):
+        if repr(action) not in shown:
+            action.status = Status.REFUSED
+            action.detail = (
+                f"things changed after the plan was shown, so run it again: {action.detail}"
+            )
+    await carry_out(plan, workspace.progress)
+    return plan
+
+
+def require_known(option: str, given: tuple[str, ...], known: set[str], noun: str) -> None:
+    for name in given:
+        if name not in known:
+            raise click.UsageError(f"{option}: the flow has no {noun} {quote(name)}")

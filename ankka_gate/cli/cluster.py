@@ -1,0 +1,46 @@
+"""Running a command's work against the caller's cluster."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import click
+
+from ankka_gate.kube.api import Api, ApiError
+from ankka_gate.kube.world import read_world
+from ankka_gate.rules.world import World
+
+T = TypeVar("T")
+
+REFUSED = 1
+WRONG_CALL = 2
+DRIFT = 3
+FAILED = 4
+
+
+def with_cluster(
+    kubeconfig: str | None,
+    context: str | None,
+    work: Callable[[Api], Awaitable[T]],
+    exit_code: int = FAILED,
+) -> T:
+    async def run() -> T:
+        async with Api(kubeconfig, context) as api:
+            return await work(api)
+
+    try:
+        return asyncio.run(run())
+    except ApiError as error:
+        click.echo(f"Error: {error}", err=True)
+        raise SystemExit(exit_code) from None
+
+
+def stored_world(
+    kubeconfig: str | None, context: str | None, clusters_namespace: str, exit_code: int = FAILED
+) -> tuple[World, str]:
+    """What the cluster holds, and the namespace of the kubeconfig's context."""
+
+    async def read(api: Api) -> tuple[World, str]:
+        return await read_world(api, clusters_namespace), api.namespace
+
+    return with_cluster(kubeconfig, context, read, exit_code)

@@ -1,0 +1,142 @@
+"""`ankka-gate topics`."""
+
+import json
+from typing import Any
+
+import click
+
+from ankka_gate.cli.administration import Call, flow_flags, output_flag, require_known
+from ankka_gate.cli.cluster import DRIFT, FAILED, REFUSED
+from ankka_gate.cli.terminal import print_json, print_table
+from ankka_gate.flow.model import Flow
+from ankka_gate.flow.policy import Patterns
+from ankka_gate.flow.text import quote
+from ankka_gate.kafka.results import KafkaCallError
+from ankka_gate.operations.actions import Plan
+from ankka_gate.operations.discover import Discovered, discover_topics
+from ankka_gate.operations.managed import plan_converge, plan_ensure, plan_remove
+from ankka_gate.operations.prune import plan_prune
+from ankka_gate.operations.status import topic_statuses
+from ankka_gate.operations.workspace import Workspace
+from ankka_gate.rules.location_rules import secret_of
+from ankka_gate.serving.flags import cluster_flags
+
+
+@click.group()
+def topics() -> None:
+    """Inspect and change the Kafka topics of flows. No command changes an unmanaged topic.
+
+    Exits 1 on a refusal, 2 on a wrong call, and 4 if a broker or the cluster fails.
+    """
+
+
+@topics.command()
+@flow_flags(many=True, changes=False)
+@click.option("--exit-code", is_flag=True, help="Exit 3 if a managed topic drifts or is missing.")
+def status(exit_code: bool, **flags: Any) -> None:
+    """Show each topic's existence, size and drift."""
+    call = Call(**flags)
+    statuses = call.on_flows(topic_statuses)
+    if call.output == "json":
+        print_json({"topics": statuses})
+    else:
+        print_table(
+            ("FLOW", "TOPIC", "MANAGED", "STATE", "PARTITIONS", "REPLICAS", "DRIFT", "DETAIL"),
+            (
+                (
+                    *(each.flow, each.name, "yes" if each.managed else "no", each.state),
+                    *(each.partitions or "-", each.replicas or "-"),
+                    *("; ".join(map(str, each.drift)) or "-", each.detail),
+                )
+                for each in statuses
+            ),
+        )
+    if errors := {each.error for each in statuses if each.error}:
+        raise SystemExit(FAILED if "failed" in errors else REFUSED)
+    if exit_code and any(each.drifts for each in statuses):
+        raise SystemExit(DRIFT)
+
+
+@topics.command()
+@flow_flags(many=True, asks=False)
+def ensure(**flags: Any) -> None:
+    """Create the managed topics that are missing."""
+    Call(**flags).execute(plan_ensure)
+
+
+@topics.command()
+@flow_flags()
+@click.option("--topic", "only", multiple=True, help="Only this id or Kafka name. Repeatable.")
+def converge(only: tuple[str, ...], **flags: Any) -> None:
+    """Set the configs that the flow names, and raise partitions.
+
+    If one topic is refused, none is changed; --topic narrows the work.
+    """
+
+    async def planner(workspace: Workspace, flows: list[Flow]) -> Plan:
+        spec = flows[0].spec
+        known = {
+            n for t in spec.topics if t.is_managed for n in (t.id, t.kafka_name(spec.pipeline))
+        }
+        require_known("--topic", only, known, "managed topic")
+        return await plan_converge(workspace, flows[0], only)
+
+    Call(**flags).execute(planner)
+
+
+@topics.command()
+@flow_flags()
+def remove(**flags: Any) -> None:
+    """Delete the managed topics that the flow created or adopts, and no other flow uses."""
+    Call(**flags).execute(lambda workspace, flows: plan_remove(workspace, flows[0]))
+
+
+@topics.command()
+@flow_flags()
+def prune(**flags: Any) -> None:
+    """Delete the topics that the flow created and no longer declares, if nothing needs them."""
+    Call(**flags).execute(lambda workspace, flows: plan_prune(workspace, flows[0]))
+
+
+@topics.command()
+@click.option(
+    "--cluster", "name", default="default", show_default=True, help="The cluster to list."
+)
+@click.option("--allow", multiple=True, help="Only names that match this glob. Repeatable.")
+@click.option("--deny", multiple=True, help="No names that match this glob. Repeatable.")
+@output_flag("json", "yaml")
+@cluster_flags
+def discover(name: str, allow: tuple[str, ...], deny: tuple[str, ...], **flags: Any) -> None:
+    """List a cluster's topics, with the flows that manage or read each.
+
+    With -o yaml it prints unmanaged entries to paste under spec.topics.
+    """
+    if allow and deny:
+        raise click.UsageError("give --allow or --deny, not both")
+
+    async def work(workspace: Workspace) -> list[Discovered]:
+        cluster = await workspace.read_cluster(name)
+        if cluster is None:
+            namespace = quote(workspace.world.clusters_namespace)
+            raise click.UsageError(f"there is no {secret_of(name)} in namespace {namespace}")
+        if cluster.faults:
+            raise click.ClickException(f"{secret_of(name)} cannot be used: {cluster.fault_list}")
+        return await discover_topics(workspace, cluster, Patterns(allow or None, deny or None))
+
+    call = Call(**flags)
+    try:
+        found = call.run(work)
+    except KafkaCallError as error:
+        click.echo(f"Error: cannot list cluster {quote(name)}: {error}", err=True)
+        raise SystemExit(FAILED) from None
+    if call.output == "json":
+        print_json({"cluster": name, "topics": found})
+    elif call.output == "yaml":
+        # Quoted, since YAML would read a topic named "no" or "1e6" as something else.
+        entry = "- id: {0}\n  name: {0}\n  managed: false\n  cluster: {1}"
+        click.echo(
+            "\n".join(entry.format(json.dumps(t.name), json.dumps(name)) for t in found) or "[]"
+        )
+    else:
+        rows = ((t.name, ",".join(t.managed_by) or "-", ",".join(t.read_by) or "-") for t in found)
+        print_table(("TOPIC", "MANAGED BY", "READ BY"), rows)

@@ -1,0 +1,1 @@
+"""Users' files, read as kubectl and the API server would read them."""

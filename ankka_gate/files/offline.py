@@ -1,0 +1,211 @@
+"""Takes documents through what the API server and the webhook would do to them."""
+
+import base64
+import binascii
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec import structs
+
+from ankka_gate.files.documents import Document
+from ankka_gate.files.schema import fault, shape_faults, without_nulls
+from ankka_gate.flow import names
+from ankka_gate.flow.cluster import Cluster, read_cluster
+from ankka_gate.flow.model import Flow
+from ankka_gate.flow.mutation import Edit, edited, edits_for
+from ankka_gate.flow.objects import Meta, Object, Owner, Secret
+from ankka_gate.flow.parameters import as_text
+from ankka_gate.flow.policy import Policy
+from ankka_gate.flow.text import quote
+from ankka_gate.rules.finding import Finding
+from ankka_gate.rules.mutation_rules import FlowMutation
+from ankka_gate.rules.review import FlowWrite, PolicyWrite, review, unchecked_rules
+from ankka_gate.rules.secret_rules import ClusterChange
+from ankka_gate.rules.world import World
+
+_API_VERSIONS = {
+    names.FLOW_KIND: names.FLOW_API_VERSION,
+    "FlowPolicy": names.GATE_API_VERSION,
+    "Secret": "v1",
+    "Namespace": "v1",
+}
+_LARGEST_OBJECT = 3 << 20
+
+
+@dataclass
+class Result:
+    document: Document
+    kind: str
+    meta: Meta
+    findings: list[Finding] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    # A flow of sound shape, as mutation left it.
+    flow: Flow | None = None
+    edits: list[Edit] = field(default_factory=list)
+
+    @property
+    def allowed(self) -> bool:
+        return not any(finding.denies for finding in self.findings)
+
+
+def _kind_of(value: dict[str, Any]) -> str | None:
+    """A slip in `kind` or `apiVersion` alone must not get a flow skipped as something else."""
+    kind, version = value.get("kind"), value.get("apiVersion")
+    if kind == names.FLOW_KIND or version == names.FLOW_API_VERSION:
+        return names.FLOW_KIND
+    if kind == "FlowPolicy" and (version is None or names.PRODUCT in str(version)):
+        return "FlowPolicy"
+    return str(kind) if kind in ("Secret", "Namespace") and version == "v1" else None
+
+
+def _meta(value: dict[str, Any], namespace: str) -> Meta:
+    """The parts of the metadata that a client may set, as far as they are readable."""
+    given = value.get("metadata")
+    given = given if isinstance(given, dict) else {}
+
+    def part(key: str, kind: Any, default: Any) -> Any:
+        try:
+            return msgspec.convert(given.get(key) or default, kind)
+        except msgspec.ValidationError:
+            return default
+
+    return Meta(
+        part("name", str, ""),
+        part("namespace", str, namespace),
+        labels=part("labels", dict[str, str], {}),
+        annotations=part("annotations", dict[str, str], {}),
+        owner_references=part("ownerReferences", tuple[Owner, ...], ()),
+    )
+
+
+def _faults(value: dict[str, Any], kind: str) -> list[Finding]:
+    return [
+        fault(key, f"{key} is {quote(as_text(value.get(key, '')))}; write {right}")
+        for key, right in (("apiVersion", _API_VERSIONS[kind]), ("kind", kind))
+        if value.get(key) != right
+    ] + shape_faults(value, kind)
+
+
+def _read_secret(result: Result, value: dict[str, Any]) -> Cluster | None:
+    """Even a Secret with faults is read as far as it can be, so that flows do not repeat them."""
+    data = {}
+    for source in ("data", "stringData"):
+        entries = value.get(source)
+        for key, text in entries.items() if isinstance(entries, dict) else ():
+            data[key] = as_text(text).encode()
+            if source == "data" and isinstance(text, str):
+                try:
+                    data[key] = base64.b64decode(data[key].translate(None, b"\r\n"), validate=True)
+                except binascii.Error:
+                    message = "this is not Base64; encode it, or move it to stringData"
+                    result.findings.append(fault(f"data.{key}", message))
+    return read_cluster(Secret(result.meta, data))
+
+
+def _unlisted_gaps(edits: list[Edit]) -> Iterator[Finding]:
+    for edit in edits:
+        if edit.was is None:
+            path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in edit.path)
+            cause = "inside a List, kubectl requires this before admission can fill it in"
+            yield fault(path, f"{cause}; write {edit.path[-1]}: {quote(edit.value)}")
+
+
+class Checker:
+    """An admitted flow counts as stored for later ones. Other kinds count wherever they stand."""
+
+    def __init__(self, stored: World, namespace: str | None) -> None:
+        self.world = stored
+        # Cluster Secrets that were skipped for being in another namespace.
+        self.misplaced: list[Result] = []
+        self._stored = stored
+        self._namespace = namespace
+
+    def check(self, documents: list[Document]) -> list[Result]:
+        stored = self._stored
+        clusters, policies = dict(stored.clusters), dict(stored.policies)
+        namespaces = dict(stored.namespaces)
+        pending: list[tuple[Result, Any]] = []
+        for document in documents:
+            if (kind := _kind_of(document.value)) is None:
+                continue
+            value = without_nulls(document.value)
+            result = Result(document, kind, _meta(value, self._default_namespace(kind)))
+            name = result.meta.name
+            if kind == names.FLOW_KIND:
+                pending.append((result, value))
+            elif kind == "Namespace":
+                namespaces[name] = Object(structs.replace(result.meta, namespace=""))
+            elif kind == "FlowPolicy":
+                if policy := self._check_policy(result, value):
+                    policies[name] = policy
+                pending.append((result, None))
+            elif not (cluster := _read_secret(result, value)):
+                continue
+            elif result.meta.namespace != stored.clusters_namespace:
+                self.misplaced.append(result)
+            else:
+                result.findings += _faults(value, kind)
+                pending.append((result, ClusterChange(cluster, clusters.get(cluster.name))))
+                clusters[cluster.name] = cluster
+        self.world = structs.replace(
+            stored,
+            clusters=clusters,
+            knows_clusters=stored.knows_clusters or bool(clusters),
+            policies=policies,
+            namespaces=namespaces,
+        )
+        for position, (result, subject) in enumerate(pending):
+            if result.kind == names.FLOW_KIND:
+                self._check_flow(result, subject, position)
+            elif subject and result.allowed:
+                result.findings += review(subject, self.world)
+        return [result for result, _ in pending]
+
+    def _default_namespace(self, kind: str) -> str:
+        if self._namespace:
+            return self._namespace
+        return self._stored.clusters_namespace if kind == "Secret" else "default"
+
+    def _check_policy(self, result: Result, value: dict[str, Any]) -> Policy | None:
+        result.meta = structs.replace(result.meta, namespace="")
+        result.findings += _faults(value, result.kind)
+        if not result.allowed:
+            return None
+        policy = msgspec.convert({"spec": value.get("spec", {})}, Policy)
+        policy = structs.replace(policy, metadata=result.meta)
+        old = self._stored.policies.get(policy.name)
+        result.findings += review(PolicyWrite(policy, old), self._stored)
+        return policy if result.allowed else None
+
+    def _check_flow(self, result: Result, value: dict[str, Any], position: int) -> None:
+        world, meta = self.world, result.meta
+        old = world.flows.get(meta.key)
+        result.edits = edits_for(meta.name, value.get("spec"))
+        if result.edits or not meta.name:
+            result.findings += review(
+                FlowMutation(meta, value.get("spec"), result.edits, old), world
+            )
+        if result.document.positions:
+            result.findings += _unlisted_gaps(result.edits)
+        if not result.allowed:
+            return
+        value = edited(value, result.edits)
+        result.findings += _faults(value, result.kind)
+        # The API server sorts keys, and the order of ports decides which is "the later".
+        text = msgspec.json.encode({"spec": value.get("spec", {})}, order="deterministic")
+        if len(text) > _LARGEST_OBJECT:
+            result.findings.append(
+                fault("spec", "the API server takes at most 3 MiB; split the flow")
+            )
+        if not result.allowed:
+            return
+        # Later than any real time, and in the order of the input.
+        created = old.metadata.creation_timestamp if old else f"9999-{position:09}"
+        meta = structs.replace(meta, name=meta.name or f"-{position}", creation_timestamp=created)
+        flow = result.flow = structs.replace(msgspec.json.decode(text, type=Flow), metadata=meta)
+        result.findings += review(FlowWrite(flow, old), world)
+        result.unchecked = unchecked_rules(flow, world)
+        if result.allowed:
+            world.flows.put(flow.key, flow)

@@ -1,0 +1,132 @@
+"""A snapshot: what a review needs of a cluster, without its credentials, as one JSON object."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import javaproperties
+import msgspec
+from msgspec import structs
+
+from ankka_gate.files.documents import Unreadable, read_file
+from ankka_gate.flow.cluster import BROKERS_KEY, CLIENT_CONFIGS, Cluster, read_cluster
+from ankka_gate.flow.credentials import MASK, is_credential, masked_config
+from ankka_gate.flow.model import Flow, Streamlet, Topic
+from ankka_gate.flow.names import GATE_API_VERSION
+from ankka_gate.flow.objects import Meta, Object, Record, Secret
+from ankka_gate.flow.parameters import as_text
+from ankka_gate.flow.policy import Policy
+from ankka_gate.flow.text import printable, timestamp
+from ankka_gate.rules.flow_index import FlowIndex
+from ankka_gate.rules.world import World
+
+_KIND = "Snapshot"
+
+
+class _Secret(Object, frozen=True):
+    string_data: dict[str, str] = {}
+
+
+class Snapshot(Record, frozen=True):
+    api_version: str
+    kind: str
+    taken_at: str
+    clusters_namespace: str
+    secrets: list[_Secret]
+    policies: list[Policy]
+    namespaces: list[Object]
+    flows: list[Flow]
+
+
+def _slim(meta: Meta) -> Meta:
+    return Meta(
+        meta.name,
+        meta.namespace,
+        creation_timestamp=meta.creation_timestamp,
+        deletion_timestamp=meta.deletion_timestamp,
+        labels=meta.labels,
+        annotations={
+            key: MASK if is_credential(key.replace("/", ".").replace("-", "."), value) else value
+            for key, value in meta.without_last_applied().annotations.items()
+        },
+    )
+
+
+def _secret(cluster: Cluster) -> _Secret:
+    data = {BROKERS_KEY: ",".join(sorted(cluster.addresses)), "machine": cluster.machine}
+    for key, size in (("partitions", cluster.partitions), ("replicas", cluster.replicas)):
+        data[key] = str(size) if size else cluster.bad_sizes.get(key, "")
+    for map_name, key in CLIENT_CONFIGS.items():
+        text = javaproperties.dumps(masked_config(cluster.configs[map_name]), timestamp=False)
+        data[key] = "\\u" if key in cluster.faults else text
+    return _Secret(_slim(cluster.metadata), {key: text for key, text in data.items() if text})
+
+
+def _topic(topic: Topic) -> Topic:
+    brokers = topic.bootstrap_servers
+    return structs.replace(
+        topic,
+        bootstrap_servers=MASK if brokers and ("@" in brokers or "=" in brokers) else brokers,
+        connection_config=masked_config(topic.connection_config),
+        producer_config=masked_config(topic.producer_config),
+        consumer_config=masked_config(topic.consumer_config),
+    )
+
+
+def _streamlet(streamlet: Streamlet) -> Streamlet:
+    config = {
+        key: MASK if is_credential(key.replace("-", "."), as_text(value)) else value
+        for key, value in streamlet.config.items()
+    }
+    return structs.replace(streamlet, config=config)
+
+
+def _flow(flow: Flow) -> Flow:
+    spec = structs.replace(
+        flow.spec,
+        topics=tuple(map(_topic, flow.spec.topics)),
+        streamlets=tuple(map(_streamlet, flow.spec.streamlets)),
+    )
+    return Flow(_slim(flow.metadata), spec)
+
+
+def snapshot_of(world: World) -> Any:
+    """As JSON data."""
+    snapshot = Snapshot(
+        GATE_API_VERSION,
+        _KIND,
+        timestamp(world.now),
+        world.clusters_namespace,
+        [_secret(cluster) for cluster in world.clusters.values()],
+        [Policy(_slim(policy.metadata), policy.spec) for policy in world.policies.values()],
+        [Object(_slim(namespace.metadata)) for namespace in world.namespaces.values()],
+        [_flow(flow) for flow in world.flows],
+    )
+    return msgspec.json.decode(msgspec.json.encode(snapshot))
+
+
+def read_snapshot(path: Path) -> World | Unreadable:
+    source = read_file(path)
+    if isinstance(source, Unreadable):
+        return source
+    value = source.documents[0].value if len(source.documents) == 1 else {}
+    if (value.get("apiVersion"), value.get("kind")) != (GATE_API_VERSION, _KIND):
+        message = f"it is not a {GATE_API_VERSION} {_KIND}; make one with `ankka-gate snapshot`"
+        return Unreadable(source.name, None, message)
+    try:
+        text = msgspec.json.encode(value, order="deterministic")
+        snapshot = msgspec.json.decode(text, type=Snapshot)
+    except msgspec.ValidationError as error:
+        return Unreadable(source.name, None, f"the snapshot is damaged: {printable(str(error))}")
+    secrets = (
+        Secret(each.metadata, {key: text.encode() for key, text in each.string_data.items()})
+        for each in snapshot.secrets
+    )
+    return World(
+        time.time(),
+        snapshot.clusters_namespace,
+        {cluster.name: cluster for cluster in map(read_cluster, secrets) if cluster},
+        flows=FlowIndex(snapshot.flows),
+        policies={policy.name: policy for policy in snapshot.policies},
+        namespaces={namespace.metadata.name: namespace for namespace in snapshot.namespaces},
+    )

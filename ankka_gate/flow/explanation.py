@@ -1,0 +1,137 @@
+"""How a flow resolves, with where each value came from. Credentials are masked."""
+
+from collections.abc import Iterator
+
+from ankka_gate.flow.cluster import CLIENT_CONFIGS
+from ankka_gate.flow.credentials import masked_config
+from ankka_gate.flow.mutation import Edit
+from ankka_gate.flow.names import CLUSTER_SECRET_PREFIX
+from ankka_gate.flow.objects import Record
+from ankka_gate.flow.resolve import Port, ResolvedFlow, ResolvedTopic
+from ankka_gate.flow.text import java_trim
+
+_RESOURCE = "resource"
+_DEFAULT = "default"
+
+
+class Setting(Record, frozen=True):
+    name: str
+    value: str | int | bool | None
+    origin: str
+
+
+class TopicExplanation(Record, frozen=True):
+    id: str
+    name: str
+    managed: bool
+    settings: list[Setting]
+
+
+class PortExplanation(Record, frozen=True):
+    streamlet: str
+    port: str
+    direction: str
+    topic: str
+    client_id: str
+    consumer_group: str | None = None
+    starting_offset: str | None = None
+
+
+class Explanation(Record, frozen=True):
+    namespace: str
+    name: str
+    pipeline: str
+    on_delete: str
+    streamlets: list[str]
+    topics: list[TopicExplanation]
+    ports: list[PortExplanation]
+
+
+def _settings(topic: ResolvedTopic, name_was_filled: bool) -> Iterator[Setting]:
+    spec = topic.spec
+    secret = f"Secret {CLUSTER_SECRET_PREFIX}{topic.cluster_name}"
+
+    def inherited(name: str, own: object, value: str | int | None) -> Setting:
+        if own is not None:
+            return Setting(name, value, _RESOURCE)
+        if value is not None:
+            return Setting(name, value, secret)
+        return Setting(name, None, f"{secret}, not available" if topic.lacks_cluster else "not set")
+
+    pattern = "<project>.<name>" if spec.ankka else "<pipeline>.<id>" if topic.managed else "<id>"
+    yield Setting("name", topic.name, f"{_DEFAULT}: {pattern}" if name_was_filled else _RESOURCE)
+    if topic.cluster_name is not None:
+        yield Setting(
+            "cluster", topic.cluster_name, _DEFAULT if spec.cluster is None else _RESOURCE
+        )
+    brokers = ",".join(sorted(topic.addresses)) or None
+    yield inherited("bootstrapServers", spec.bootstrap_servers, brokers)
+    if topic.managed:
+        yield inherited("partitions", spec.partitions, topic.partitions)
+        yield inherited("replicas", spec.replicas, topic.replicas)
+        for key, value in spec.topic_config.items():
+            yield Setting(f"topicConfig[{key}]", value, _RESOURCE)
+    for map_name in CLIENT_CONFIGS:
+        for key, value in sorted(masked_config(topic.client_config(map_name)).items()):
+            origin = _RESOURCE if key in topic.own_configs[map_name] else secret
+            yield Setting(f"{map_name}[{key}]", value, origin)
+
+
+def _port(port: Port, pipeline: str) -> PortExplanation:
+    group = offset = None
+    if port.side == "inlets":
+        config = port.topic.client_config("consumerConfig") if port.topic else {}
+        from_end = java_trim(config.get("auto.offset.reset", "")) == "latest"
+        group, offset = port.consumer_group(pipeline), "latest" if from_end else "earliest"
+    return PortExplanation(
+        port.streamlet, port.name, port.noun, port.topic_id, port.client_id(pipeline), group, offset
+    )
+
+
+def explain_flow(flow: ResolvedFlow, edits: list[Edit]) -> Explanation:
+    meta, edited = flow.resource.metadata, {edit.path for edit in edits}
+    return Explanation(
+        meta.namespace,
+        meta.name,
+        flow.pipeline,
+        flow.resource.spec.on_delete.managed_topics,
+        [streamlet.name for streamlet in flow.streamlets],
+        [
+            TopicExplanation(
+                t.id,
+                t.name,
+                t.managed,
+                list(_settings(t, ("spec", "topics", t.index, "name") in edited)),
+            )
+            for t in flow.topics
+        ],
+        [_port(port, flow.pipeline) for port in flow.ports],
+    )
+
+
+def _label(text: str) -> str:
+    """Mermaid reads `#35;` as a character, so nothing in a name can be taken for syntax."""
+    safe = (c if c.isascii() and (c.isalnum() or c in ".-") else f"#{ord(c)};" for c in text)
+    return '"' + ("".join(safe) or " ") + '"'
+
+
+def mermaid(flows: list[Explanation]) -> str:
+    lines = ["flowchart LR"]
+    for number, flow in enumerate(flows):
+        streamlets = {name: f"f{number}s{i}" for i, name in enumerate(flow.streamlets)}
+        topics: dict[str, str] = {}
+        lines.append(f"  subgraph f{number}[{_label(flow.pipeline)}]")
+        lines += [f"    {node}[{_label(name)}]" for name, node in streamlets.items()]
+        for index, topic in enumerate(flow.topics):
+            node = f"f{number}t{index}"
+            topics.setdefault(topic.id, node)
+            lines.append(
+                f"    {node}([{_label(topic.name)}])" + ("" if topic.managed else ":::unmanaged")
+            )
+        lines.append("  end")
+        for port in flow.ports:
+            if port.topic in topics:
+                ends = [topics[port.topic], streamlets[port.streamlet]]
+                source, target = ends if port.direction == "inlet" else reversed(ends)
+                lines.append(f"  {source} -->|{_label(port.port)}| {target}")
+    return "\n".join([*lines, "  classDef unmanaged stroke-dasharray: 4 4"])

@@ -1,0 +1,40 @@
+"""Changes to a live topic. Only an administrator's command makes them, never the controller."""
+
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    ResourceType,
+)
+
+from ankka_gate.kafka.client import REQUEST_TIMEOUT, Client, Session
+
+
+async def set_configs(client: Client, topic: str, values: dict[str, str]) -> None:
+    """Leaves every other key as it is."""
+
+    def work(session: Session) -> None:
+        entries = [
+            ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
+            for key, value in values.items()
+        ]
+        resource = ConfigResource(ResourceType.TOPIC, topic, incremental_configs=entries)
+        futures = session.admin.incremental_alter_configs(
+            [resource], request_timeout=REQUEST_TIMEOUT
+        )
+        session.result(futures[resource])
+
+    await client.call("alter_configs", work)
+
+
+async def raise_partitions(client: Client, topic: str, total: int) -> None:
+    def work(session: Session) -> None:
+        futures = session.admin.create_partitions(
+            [NewPartitions(topic, total)],
+            operation_timeout=REQUEST_TIMEOUT,
+            request_timeout=REQUEST_TIMEOUT,
+        )
+        session.result(futures[topic])
+
+    await client.call("create_partitions", work)

@@ -1,0 +1,1 @@
+"""An administrator's explicit work, done with the caller's own credentials."""

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCE := ankka_gate webhook controller certs
 
-.PHONY: install demo test test-quick lint generate lock
+.PHONY: install demo test test-quick soak image-check lint generate lock
 
 install: $(VENV)/.installed
 
@@ -22,6 +22,15 @@ test: install
 
 test-quick: install
 	$(BIN)/pytest -m "not servers"
+
+# The fault suite with more rounds, then ten minutes of churn.
+soak: install
+	FAULT_ROUNDS=3 $(BIN)/pytest -s tests/faults/test_faults.py tests/faults/soak.py
+
+# Needs root and buildah. BASE=debootstrap makes a base without an image registry.
+BASE ?= python:3.11-slim
+image-check: install
+	BASE=$(BASE) $(BIN)/pytest -s tests/image/check.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -30,8 +30,7 @@ class Owner(NamedTuple):
     """What a watch needs from the controller."""
 
     replan: Callable[[Iterable[str]], None]
-    # The flow still is as it was when its change was planned.
-    is_current: Callable[[Meta], bool]
+    is_still_wanted: Callable[[Meta, Creation | Deletion], bool]
     ensure_leader: Callable[[], None]
     cluster_id_changed: Callable[[], None]
     sweep_interval: float
@@ -162,7 +161,7 @@ class KafkaWatch:
             if queued.change.cluster_id != cluster.id:
                 failure = Failure(Kind.UNREACHABLE, "the brokers are of another Kafka now")
                 self._end(queued, failure, sent=False)
-            elif not self._owner.is_current(queued.flow):
+            elif not self._owner.is_still_wanted(*queued):
                 self._end(queued, None, sent=False)
             elif name not in chosen:
                 chosen[name] = queued

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ankka_gate.flow.model import Flow
-from ankka_gate.flow.objects import Meta
 from ankka_gate.flow.report import Report, ReportStatus, record_of
 from ankka_gate.flow.resolve import resolve
 from ankka_gate.kube.api import Api, ApiError
@@ -18,10 +17,10 @@ from ankka_gate.rules.review import StoredFlow, review
 from ankka_gate.rules.world import World
 from controller.caches import Caches
 from controller.kafka_pool import KafkaPool
-from controller.kafka_watch import Owner
+from controller.kafka_watch import KafkaWatch, Owner
 from controller.planning import steps
 from controller.planning.mode import Mode
-from controller.planning.plan import plan_flow, plan_orphan
+from controller.planning.plan import is_still_wanted, plan_flow, plan_orphan
 from controller.planning.situation import Situation
 from controller.pod_gates import PodGates
 from controller.writes import Writes
@@ -51,7 +50,7 @@ class Reconciler:
         self.pods = PodGates(api, caches, mode)
         owner = Owner(
             self.queue.add_all,
-            self._is_current,
+            lambda planned, change: is_still_wanted(planned, change, self.world()),
             ensure_leader,
             self.wake_entangled,
             limits.sweep_interval,
@@ -74,10 +73,6 @@ class Reconciler:
     def wake_entangled(self) -> None:
         """Flows with a namesake elsewhere depend on which brokers are one Kafka."""
         self.queue.add_all(self._entangled)
-
-    def _is_current(self, planned: Meta) -> bool:
-        flow = self._caches.world.flows.items.get(planned.key)
-        return flow is not None and flow.metadata.intent == planned.intent
 
     def _observe(self, flow: Flow, report: Report | None) -> Situation:
         world = self.world()
@@ -139,6 +134,9 @@ class Reconciler:
             case steps.Remember(status):
                 stored = record_of(flow, self._caches.reports.items.get(flow.key))
                 self.remembered[flow.key] = stored if stored == status else status
+            case steps.Intend(creations):
+                for each in creations:
+                    self._watch(each).ledger.intend(each.topic.name, flow.metadata.uid)
             case steps.CreateTopics(creations):
                 self._submit(flow, creations)
             case steps.DeleteTopics(deletions):
@@ -155,6 +153,9 @@ class Reconciler:
 
     def _submit(self, flow: Flow, changes: list[steps.Creation] | list[steps.Deletion]) -> None:
         for change in changes:
-            watch = self.kafka.watch_for(change.topic)
-            assert watch
-            watch.submit(flow.metadata, change)
+            self._watch(change).submit(flow.metadata, change)
+
+    def _watch(self, change: steps.Creation | steps.Deletion) -> KafkaWatch:
+        watch = self.kafka.watch_for(change.topic)
+        assert watch, "a change is planned only for a topic that was looked at"
+        return watch

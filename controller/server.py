@@ -75,7 +75,10 @@ class Server:
         api = self._api.guarded_by(ensure_leader)
         events = Recorder(api, self._identity)
         limits = Limits(
-            settings.delete_timeout, settings.sweep_interval, settings.config_interval, settings.max_inline_clients
+            settings.delete_timeout,
+            settings.sweep_interval,
+            settings.config_interval,
+            settings.max_inline_clients,
         )
         try:
             async with asyncio.TaskGroup() as tasks:

@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
-from ankka_gate.flow.names import GATES_PODS
-from ankka_gate.flow.pod import Pod, PodGate
+from ankka_gate.flow.names import GATES_PODS, READINESS_GATE
+from ankka_gate.flow.pod import Pod
 from ankka_gate.kube.api import Api
 from ankka_gate.kube.cache import Cache, keeper
 from ankka_gate.kube.lease import CONTROLLER_LEASE, Lease
@@ -32,6 +32,7 @@ class ControllerPresence:
 def gate_patch(pod: Pod) -> list[dict[str, Any]]:
     if not pod.is_streamlet or pod.is_gated:
         return []
+    gate = {"conditionType": READINESS_GATE}
     if pod.spec.readiness_gates:
-        return [{"op": "add", "path": "/spec/readinessGates/-", "value": PodGate.ours()}]
-    return [{"op": "add", "path": "/spec/readinessGates", "value": [PodGate.ours()]}]
+        return [{"op": "add", "path": "/spec/readinessGates/-", "value": gate}]
+    return [{"op": "add", "path": "/spec/readinessGates", "value": [gate]}]

@@ -146,7 +146,10 @@ def parse_yaml(text: str) -> list[tuple[Any, int, int]]:
     except yaml.MarkedYAMLError as error:
         mark, start = error.problem_mark, error.context_mark
         cause = f"{error.problem}"
-        if start and error.context:
+        # libyaml looks ahead, and so may meet its own limit before we meet ours.
+        if "nesting depth" in cause:
+            cause = TOO_DEEP
+        elif start and error.context:
             cause += f" {error.context} that starts on line {start.line + 1}"
         raise ParseError(cause, min(mark.line, text.count("\n")) + 1 if mark else 1) from None
     except yaml.reader.ReaderError as error:

@@ -19,10 +19,6 @@ class Condition(Record, frozen=True):
 class PodGate(Record, frozen=True):
     condition_type: str
 
-    @classmethod
-    def ours(cls) -> "PodGate":
-        return cls(READINESS_GATE)
-
 
 class PodSpec(Record, frozen=True):
     readiness_gates: tuple[PodGate, ...] | None = None
@@ -50,7 +46,7 @@ class Pod(Object, frozen=True):
 
     @property
     def is_gated(self) -> bool:
-        return PodGate.ours() in (self.spec.readiness_gates or ())
+        return PodGate(READINESS_GATE) in (self.spec.readiness_gates or ())
 
     @property
     def gate(self) -> Condition | None:

@@ -38,6 +38,10 @@ class Range(Record, frozen=True):
     min: int | float | None = None
     max: int | float | None = None
 
+    def is_below(self, value: float) -> bool:
+        """The whole range is."""
+        return self.max is not None and value > self.max
+
     def excess(self, value: float) -> float:
         """How far the value is outside the range, or 0."""
         if self.max is not None and value > self.max:

@@ -162,8 +162,8 @@ async def plan_converge(workspace: Workspace, flow: Flow, only: tuple[str, ...])
 def _users(workspace: Workspace, candidates: list[_Candidate]) -> dict[int, ownership.Users]:
     if not candidates:
         return {}
-    topics = [each.topic for each in candidates]
-    return ownership.users_of(candidates[0].subject.flow, topics, workspace.world)
+    flow, topics = candidates[0].subject.flow, [each.topic for each in candidates]
+    return ownership.users_of(flow.resource, topics, workspace.world, flow.topics)
 
 
 async def plan_remove(workspace: Workspace, flow: Flow) -> Plan:

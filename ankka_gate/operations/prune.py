@@ -64,7 +64,7 @@ class _Pruner:
             topic.name,
             created=retired.topic_id == info.topic_id,
             topic_id=info.topic_id,
-            users=ownership.users_of(flow, [topic], world)[topic.index],
+            users=ownership.users_of(flow.resource, [topic], world)[topic.index],
             may_adopt=False,
         )
 

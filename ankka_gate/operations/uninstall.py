@@ -29,7 +29,9 @@ class Uninstaller:
         self._api = api
         self._namespace = namespace
         self._dry_run = dry_run
-        self._say: Callable[[str], None] = lambda text: say(f"{text} (dry run)" if dry_run else text)
+        self._say: Callable[[str], None] = lambda text: say(
+            f"{text} (dry run)" if dry_run else text
+        )
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def _write(

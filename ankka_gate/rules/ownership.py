@@ -1,6 +1,6 @@
 """Who may create a topic, and who may delete it. The controller and the commands both ask here."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ankka_gate.flow.model import Flow
@@ -125,15 +125,17 @@ def known_apart(one: ResolvedTopic, other: ResolvedTopic, world: World) -> bool:
     return bool(ours and theirs) and not ours & theirs
 
 
-def users_of(flow: ResolvedFlow, topics: list[ResolvedTopic], world: World) -> dict[int, Users]:
-    """By index, the flows that would miss each topic. This flow is one if it also only reads it."""
+def users_of(
+    flow: Flow, topics: list[ResolvedTopic], world: World, own_topics: Iterable[ResolvedTopic] = ()
+) -> dict[int, Users]:
+    """By index, the flows that would miss each topic. The flow is one if `own_topics` read it."""
     users = {topic.index: Users([], []) for topic in topics}
-    read = [topic for topic in flow.topics if not topic.managed]
+    read = [topic for topic in own_topics if not topic.managed]
     read_names = {topic.name for topic in read}
-    pairs = [(t, flow.resource, r) for t in topics if t.name in read_names for r in read]
+    pairs = [(t, flow, r) for t in topics if t.name in read_names for r in read]
     pairs += [
         (topic, other, theirs)
-        for topic, other, theirs in world.namesakes(flow.resource, topics, readers=True)
+        for topic, other, theirs in world.namesakes(flow, topics, readers=True)
         # One that is going too counts only if it manages the topic and wants it kept.
         if world.is_live(other) or (theirs.managed and not other.deletes_topics)
     ]

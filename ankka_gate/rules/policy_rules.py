@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
 from ankka_gate.flow.brokers import BrokersError, parse_brokers
 from ankka_gate.flow.cluster import BROKERS_KEY
@@ -51,7 +52,7 @@ def _size_breach(policy: Policy, topic: ResolvedTopic, size: str, limits: Range)
         fact,
         f"allows {limits}",
         f"set {size} within that",
-        identity=(topic.name, topic.location, limits.max is not None and value > limits.max),
+        identity=(topic.name, topic.location, limits.is_below(value)),
         excess=limits.excess(value),
         basis=cluster_basis(topic) if inherited else (),
     )
@@ -212,28 +213,35 @@ def _is_allowed(key: str, text: str, allowed: list[str]) -> bool:
     return value in choices
 
 
-def _config_breach(key: str, text: str | None, limit: ConfigLimit) -> tuple[str, str, float] | None:
-    """What the topic has, what the policy wants, and how far apart they are."""
+class _ConfigBreach(NamedTuple):
+    has: str
+    wanted: str
+    # Which way it is wrong. A value that goes wrong in another way is a new breach.
+    way: Hashable
+    excess: float = 0
+
+
+def _config_breach(key: str, text: str | None, limit: ConfigLimit) -> _ConfigBreach | None:
     if text is None:
-        # Any value is nearer to the policy than none.
-        return ("does not set", "requires it", math.inf) if limit.required else None
+        return _ConfigBreach("does not set", "requires it", None) if limit.required else None
     if key in TOPIC_KEYS and TOPIC_KEYS[key].parse(text) is None:
         return None
     if limit.allowed is not None:
         allowed = [as_text(each) for each in limit.allowed]
         if not _is_allowed(key, text, allowed):
-            return f"has {quote(text)} for", f"allows only {listing(allowed, 10) or 'none'}", 0
+            wanted = f"allows only {listing(allowed, 10) or 'none'}"
+            return _ConfigBreach(f"has {quote(text)} for", wanted, text)
     if limit.min is None and limit.max is None:
         return None
     number, has = comparable(key, text), f"has {quote(text)} for"
     if isinstance(number, bool) or not isinstance(number, int | float):
-        return has, f"allows {limit}", math.inf
+        return _ConfigBreach(has, f"allows {limit}", text)
     if key in RETENTION_KEYS and number < 0:
         if number == -2 and key.startswith("local."):
             return None
         number, has = math.inf, f"has {quote(text)}, which means forever, for"
     excess = limit.excess(number)
-    return (has, f"allows {limit}", excess) if excess else None
+    return _ConfigBreach(has, f"allows {limit}", limit.is_below(number), excess) if excess else None
 
 
 @rule(
@@ -258,14 +266,14 @@ def policy_topic_config(flow: ResolvedFlow, context: Context) -> Iterator[Proble
             for topic in flow.managed_topics:
                 text = topic.spec.topic_config.get(key)
                 if breach := _config_breach(key, text, limit):
-                    has, wanted, excess = breach
+                    has, wanted, way, excess = breach
                     yield _breach(
                         policy,
                         topic.key_field("topicConfig", key),
                         f"topic {quote(topic.id)} {has} {quote(key)}",
                         wanted,
                         "set it in topicConfig" if text is None else "set a value that it allows",
-                        identity=(topic.name, key, text if excess == 0 else text is None),
+                        identity=(topic.name, key, way),
                         excess=excess,
                     )
 

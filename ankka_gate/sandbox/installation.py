@@ -20,9 +20,14 @@ def pointed_at(manifests: str, webhook_url: str) -> str:
     return "\n---\n".join(map(json.dumps, documents))
 
 
-def install(plane: ControlPlane, flow_crd: Path, webhook_url: str, brokers: str) -> None:
+def install_platform(plane: ControlPlane, flow_crd: Path, brokers: str) -> None:
+    """What ankka-flow would have put there."""
     plane.kubectl("create", "-f", flow_crd)
-    plane.kubectl("create", "namespace", DEFAULT_CLUSTERS_NAMESPACE)
+    namespace = {
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {"name": DEFAULT_CLUSTERS_NAMESPACE},
+    }
     data = {"bootstrap.servers": brokers, "partitions": "3", "replicas": "1"}
     secret = {
         "apiVersion": "v1",
@@ -30,7 +35,10 @@ def install(plane: ControlPlane, flow_crd: Path, webhook_url: str, brokers: str)
         "metadata": {"name": "kafka-cluster-default", "namespace": DEFAULT_CLUSTERS_NAMESPACE},
         "stringData": data,
     }
-    plane.kubectl("create", "-f", "-", stdin=json.dumps(secret))
+    plane.kubectl("apply", "-f", "-", stdin=json.dumps(namespace) + json.dumps(secret))
+
+
+def install_gate(plane: ControlPlane, webhook_url: str) -> None:
     manifests = pointed_at((MANIFESTS / "install.yaml").read_text(), webhook_url)
     plane.kubectl("apply", "-f", "-", stdin=manifests)
     plane.kubectl("wait", "--for=condition=Established", "crd", "--all")

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ankka_gate.bundled import EXAMPLES, FLOW_CRD_FILE
-from ankka_gate.flow.names import PRODUCT
+from ankka_gate.bundled import FLOW_CRD_FILE
+from ankka_gate.flow.names import FLOW_API_VERSION, FLOW_KIND, PRODUCT
 from ankka_gate.sandbox.broker import Broker
 from ankka_gate.sandbox.control_plane import ControlPlane
 from ankka_gate.sandbox.downloads import kubernetes_programs
 from ankka_gate.sandbox.errors import SandboxError
-from ankka_gate.sandbox.installation import install
+from ankka_gate.sandbox.installation import install_gate, install_platform
 from ankka_gate.sandbox.probes import answers_ok
 from ankka_gate.sandbox.processes import LOOPBACK, Process, free_port
 
@@ -56,18 +56,21 @@ class Sandbox:
     def processes(self) -> list[Process]:
         return [self.process(path.name) for path in sorted(self.folder.glob("pids/*"))]
 
-    def up(self, flow_crd: Path = FLOW_CRD_FILE) -> None:
+    def up(
+        self, flow_crd: Path = FLOW_CRD_FILE, variables: Mapping[str, str] | None = None
+    ) -> None:
         """Returns when all is ready. If that fails, nothing is left running."""
         try:
             with ThreadPoolExecutor(1) as background:
                 broker = background.submit(self.broker.start)
                 self.plane.start()
                 (self.folder / "bin" / "kubectl").symlink_to(kubernetes_programs() / "kubectl")
-                install(self.plane, flow_crd, self.webhook_url, self.broker.bootstrap)
+                install_platform(self.plane, flow_crd, self.broker.bootstrap)
+                install_gate(self.plane, self.webhook_url)
                 self.plane.start_manager()
                 broker.result()
-            self.launch("webhook")
-            self.start("controller")
+            self.launch("webhook", variables)
+            self.start("controller", variables)
             self.start("webhook")
             self.plane.manager.wait_until(
                 lambda: self.plane.try_kubectl("get", "serviceaccount", "default").returncode == 0
@@ -103,9 +106,11 @@ class Sandbox:
         return process
 
     def _is_consulted(self) -> bool:
-        broken = EXAMPLES / "broken" / "produce-to-unmanaged.yaml"
-        answer = self.plane.try_kubectl("create", "--dry-run=server", "-f", broken)
-        return "[produce-to-unmanaged]" in answer.stderr
+        empty = {"apiVersion": FLOW_API_VERSION, "kind": FLOW_KIND, "metadata": {"name": "probe"}}
+        answer = self.plane.try_kubectl(
+            "create", "--dry-run=server", "-f", "-", stdin=json.dumps(empty)
+        )
+        return "[streamlets-missing]" in answer.stderr
 
     def start(self, part: str, variables: Mapping[str, str] | None = None) -> None:
         """Returns when the part is ready. `variables` are a server's, without `ANKKA_GATE_`."""

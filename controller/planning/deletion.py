@@ -80,7 +80,7 @@ def plan_deletion(
     asked_at = datetime.fromisoformat(flow.resource.metadata.deletion_timestamp or "").timestamp()
     # Time without a controller does not count: Kafka was not tried then.
     waited = situation.world.now - max(asked_at, situation.leading_since)
-    users = users_of(flow, flow.managed_topics, situation.world)
+    users = users_of(flow.resource, flow.managed_topics, situation.world, flow.topics)
 
     deletions, notes, waiting = [], [], False
     for each in topics:

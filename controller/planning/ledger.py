@@ -234,6 +234,9 @@ class Ledger:
                     changed.update(entry.wanted_by)
         return changed
 
+    def intend(self, name: str, uid: str) -> None:
+        self._entries[name].creations.setdefault(uid, Attempt(Outcome.NOT_DONE))
+
     def begin(self, name: str, uid: str, order: TopicOrder | None) -> None:
         """A flow is about to create the topic, or with no order to delete it."""
         attempts = self._entries[name].creations if order else self._entries[name].deletions

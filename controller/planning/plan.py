@@ -9,10 +9,12 @@ from typing import NamedTuple
 import msgspec
 
 from ankka_gate.flow.names import FINALIZER
+from ankka_gate.flow.objects import Meta
 from ankka_gate.flow.report import Report, ReportedFinding, ReportStatus, State
 from ankka_gate.rules.finding import Finding
-from ankka_gate.rules.ownership import Claims, refusals, settle_claims
+from ankka_gate.rules.ownership import Claims, refusals, settle_claims, users_of
 from ankka_gate.rules.rival_rules import topic_owned_elsewhere
+from ankka_gate.rules.world import World
 from controller.planning import summary
 from controller.planning.deletion import plan_deletion
 from controller.planning.gates import Gate, plan_gates
@@ -23,6 +25,8 @@ from controller.planning.steps import (
     CreateTopics,
     Creation,
     DeleteTopics,
+    Deletion,
+    Intend,
     ReleaseReport,
     Remember,
     SetFinalizer,
@@ -45,6 +49,15 @@ class Plan(NamedTuple):
 def plan_orphan(report: Report | None) -> list[Step]:
     """The flow is gone, and nothing is deleted on its behalf any more."""
     return [ReleaseReport()] if report and FINALIZER in report.metadata.finalizers else []
+
+
+def is_still_wanted(planned: Meta, change: Creation | Deletion, world: World) -> bool:
+    """Asked just before a change is sent, since it may have waited for Kafka."""
+    flow = world.flows.get(planned.key)
+    if flow is None or flow.metadata.intent != planned.intent:
+        return False
+    topic = change.topic
+    return isinstance(change, Creation) or not any(users_of(flow, [topic], world)[topic.index])
 
 
 def _reportable(findings: list[Finding], claims: Claims) -> list[Finding]:
@@ -126,8 +139,8 @@ def plan_flow(situation: Situation) -> Plan:
         return Plan(gates, [], None)
 
     status = _status(situation, topics, gates, claims)
-    steps = _report_steps(situation, status, guarded)
-    steps.append(Remember(status))
+    steps: list[Step] = [Intend(creations)] if creations else []
+    steps += [*_report_steps(situation, status, guarded), Remember(status)]
     report = situation.reports.get(flow.key)
     if creations and not (report and report.metadata.terminating):
         steps.append(CreateTopics(creations))

@@ -49,6 +49,15 @@ class Remember(NamedTuple):
     status: ReportStatus
 
 
+class Intend(NamedTuple):
+    """Notes in memory that these topics have not been asked for yet.
+
+    A write that fails may still have recorded `Creating`, which must not pass for a request.
+    """
+
+    creations: list[Creation]
+
+
 class CreateTopics(NamedTuple):
     creations: list[Creation]
 
@@ -70,6 +79,7 @@ Step = (
     | WriteReport
     | ReleaseReport
     | Remember
+    | Intend
     | CreateTopics
     | DeleteTopics
     | Announce

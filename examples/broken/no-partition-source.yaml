@@ -10,13 +10,15 @@ spec:
   streamlets:
   - name: router
     image: registry.example.com/router:1.0
-    engine: pekko-streams
     inlets: {in: events}
     outlets: {out: valid}
     descriptor:
       name: router
-      engine: pekko-streams
       inlets:
-      - {name: in, contract: {name: events.v1}}
+      - name: in
+        contract: &event
+          format: json
+          schema_name: events.v1
+          fingerprint: CKx+y4ZBze7vTYU2q5IAx8awJftiWtDUnsdoXmWx8Tk=
       outlets:
-      - {name: out, contract: {name: events.v1}}
+      - {name: out, contract: *event}

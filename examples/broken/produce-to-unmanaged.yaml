@@ -10,14 +10,16 @@ spec:
   streamlets:
   - name: router
     image: registry.example.com/router:1.0
-    engine: pekko-streams
     inlets: {in: events}
     outlets: {out: valid, audit: events}
     descriptor:
       name: router
-      engine: pekko-streams
       inlets:
-      - {name: in, contract: {name: events.v1}}
+      - name: in
+        contract: &event
+          format: json
+          schema_name: events.v1
+          fingerprint: CKx+y4ZBze7vTYU2q5IAx8awJftiWtDUnsdoXmWx8Tk=
       outlets:
-      - {name: out, contract: {name: events.v1}}
-      - {name: audit, contract: {name: events.v1}}
+      - {name: out, contract: *event}
+      - {name: audit, contract: *event}

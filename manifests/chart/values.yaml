@@ -28,6 +28,8 @@ webhook:
   replicas: 2
   # How often each Kafka is listed for live warnings. 0s keeps the webhook away from Kafka.
   snapshotInterval: 5s
+  # For an API server that cannot reach Services: https://host[:port] that leads to the webhook's.
+  url: ""
   # A Secret whose ca.crt signs the API server's client certificate. Others are then refused.
   clientCaSecret: ""
   serviceAccountAnnotations: {}

@@ -10,7 +10,11 @@ nothing that the webhook or the API server has filled in.
   timeoutSeconds: 5
   failurePolicy: {{ .onFailure }}
   clientConfig:
+    {{- if .root.Values.webhook.url }}
+    url: {{ print .root.Values.webhook.url .path | quote }}
+    {{- else }}
     service: {namespace: {{ .root.Release.Namespace }}, name: ankka-gate-webhook, path: {{ .path }}, port: 443}
+    {{- end }}
 {{- end }}
 
 {{- define "gate.flows" -}}

@@ -31,7 +31,7 @@ kind: Certificate
 metadata: {name: ankka-gate-webhook, namespace: {{ $.Release.Namespace }}}
 spec:
   secretName: ankka-gate-webhook-tls
-  dnsNames: [ankka-gate-webhook.{{ $.Release.Namespace }}.svc]
+  dnsNames: [{{ (urlParse $.Values.webhook.url).hostname | default (printf "ankka-gate-webhook.%s.svc" $.Release.Namespace) }}]
   privateKey: {algorithm: ECDSA}
   issuerRef: {{ .issuerRef | default (dict "name" "ankka-gate-ca") | toJson }}
 {{- end }}

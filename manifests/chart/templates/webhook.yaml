@@ -20,6 +20,9 @@
 {{- range .Values.warnOnlyUsers }}
 {{- $args = append $args (print "--warn-only-user=" .) }}
 {{- end }}
+{{- with .Values.webhook.url }}
+{{- $args = append $args (print "--cert-name=" (urlParse .).hostname) }}
+{{- end }}
 {{- $secrets := dict }}
 {{- if .Values.certificates.certManager.enabled }}
 {{- $args = append $args "--cert-dir=/etc/ankka-gate/tls" }}

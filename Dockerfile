@@ -1,0 +1,20 @@
+# Any base with python3 (3.11 or later) and its venv module will do.
+ARG BASE=python:3.11-slim
+
+FROM ${BASE} AS build
+# "msk" adds AWS's signer, for MSK IAM.
+ARG EXTRAS=""
+WORKDIR /source
+COPY requirements.lock requirements-dev.lock ./
+RUN python3 -m venv /opt/ankka-gate \
+    && /opt/ankka-gate/bin/pip install --no-cache-dir -r requirements.lock
+COPY . .
+RUN PIP_CONSTRAINT=requirements-dev.lock /opt/ankka-gate/bin/pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}" \
+    && /opt/ankka-gate/bin/pip uninstall --yes pip setuptools
+
+FROM ${BASE}
+COPY --from=build /opt/ankka-gate /opt/ankka-gate
+ENV PATH=/opt/ankka-gate/bin:/usr/local/bin:/usr/bin:/bin HOME=/tmp PYTHONDONTWRITEBYTECODE=1
+USER 65532:65532
+EXPOSE 8080 8443
+CMD ["ankka-gate-webhook"]

@@ -1,0 +1,375 @@
+"""`topics` and `reset`, on the real broker with real records and consumer groups."""
+
+import contextlib
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+import yaml
+from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer
+
+from tests.support.objects import checked, flow, managed, secret, unmanaged
+from tests.support.site import PROGRAM, ankka_gate, key_of
+from tests.support.waiting import becomes, eventually
+
+
+@pytest.fixture
+def run(site, ns):
+    """Gives the exit code, and each topic's status and detail."""
+
+    def run(command, *flags, name="cart"):
+        done = site.run(*command.split(), name, "-n", ns, "-o", "json", *flags)
+        assert "Traceback" not in done.stderr, done.stderr
+        output = json.loads(done.stdout or "{}")
+        run.stderr, run.details = (
+            done.stderr,
+            " | ".join(a["detail"] for a in output.get("actions", ())),
+        )
+        return done.returncode, [
+            (a["topic"].removeprefix(f"{ns}."), a["status"]) for a in output.get("actions", ())
+        ]
+
+    return run
+
+
+def produce(site, topic, records):
+    producer = Producer({"bootstrap.servers": site.kafka.bootstrap})
+    for number in range(records):
+        producer.produce(topic, b"record", b"%d" % number)
+    assert producer.flush(20) == 0
+
+
+@contextlib.contextmanager
+def member(site, group, topic, records):
+    """Reads and commits that many records, and stays in the group meanwhile."""
+    settings = {"group.id": group, "auto.offset.reset": "earliest", "enable.auto.commit": False}
+    consumer = Consumer(
+        {"bootstrap.servers": site.kafka.bootstrap, "fetch.wait.max.ms": 20} | settings
+    )
+    try:
+        consumer.subscribe([topic])
+        assert len(consumer.consume(records, 30)) == records
+        consumer.commit(asynchronous=False)
+        yield
+    finally:
+        consumer.close()
+
+
+def committed(site, group):
+    futures = site.kafka.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
+    return sum(each.offset for each in futures[group].result().topic_partitions)
+
+
+def test_status_shows_drift_and_creates_nothing(site, ns):
+    site.kafka.create(f"{ns}.out", 2, {"retention.ms": "1000", "segment.ms": "5000"})
+    site.create(flow(ns, unmanaged(f"{ns}.in"), managed(topicConfig={"retention.ms": "2000"})))
+
+    done = site.run("topics", "status", "cart", "-n", ns, "-o", "json", "--exit-code")
+
+    absent, drifting = json.loads(done.stdout)["topics"]
+    assert (done.returncode, absent["state"], drifting["partitions"]) == (3, "Missing", 2)
+    assert [each["setting"] for each in drifting["drift"]] == ["partitions", "retention.ms"]
+    table = site.run("topics", "status", "-A")
+    assert (table.returncode, "retention.ms is 1000, not 2000" in table.stdout) == (0, True)
+    assert not site.kafka.exists(f"{ns}.in")
+
+
+def test_ensure_creates_what_is_missing_and_a_dead_cluster_stops_no_other(
+    site, ns, run, dead_address
+):
+    site.kafka.create(f"{ns}.there", 1)
+    site.create(secret(ns, dead_address()))
+    with site.without("controller"):
+        site.create(
+            flow(
+                ns,
+                unmanaged(f"{ns}.in"),
+                managed("there"),
+                managed(topicConfig={"retention.ms": "5"}),
+            )
+        )
+        site.create(
+            flow(ns, managed("a"), managed("b", cluster="absent"), name="refused"), unchecked=True
+        )
+        site.create(flow(ns, managed(), name="paused", annotations={"paused": "true"}))
+
+        assert run("topics ensure", "--dry-run") == (
+            0,
+            [("there", "unchanged"), ("out", "planned")],
+        )
+        assert not site.kafka.exists(f"{ns}.out")
+        assert run("topics ensure") == (0, [("there", "unchanged"), ("out", "done")])
+        assert run("topics ensure") == (0, [("there", "unchanged"), ("out", "unchanged")])
+        assert run("topics ensure", name="refused") == (1, [("", "refused")])
+        assert run("topics ensure", name="paused")[0] == 1
+
+        site.create(flow(ns, managed("dead", cluster=ns), managed("live"), name="split"))
+        done = site.run("topics", "ensure", "-A")
+        assert (done.returncode, "Connection refused" in done.stdout) == (4, True)
+        existing = [
+            n
+            for n in (".in", "-refused.a", "-paused.out", "-split.live")
+            if site.kafka.exists(ns + n)
+        ]
+    assert existing == ["-split.live"]
+    assert len(site.kafka.describe(f"{ns}.there").partitions) == 1
+    assert site.kafka.config(f"{ns}.out")["retention.ms"] == "5"
+
+
+def test_converge_warns_first_and_changes_only_what_the_flow_names(site, ns, run):
+    for name in ("in", "out"):
+        site.kafka.create(f"{ns}.{name}", 2, {"retention.ms": "9000000", "segment.ms": "7000000"})
+    produce(site, f"{ns}.out", 10)
+    wanted = {"partitions": 4, "topicConfig": {"retention.ms": "8000000"}}
+    site.running(flow(ns, unmanaged(f"{ns}.in", **wanted), managed(**wanted)))
+
+    def shape(name):
+        config = site.kafka.config(f"{ns}.{name}")
+        return (
+            len(site.kafka.describe(f"{ns}.{name}").partitions),
+            config["retention.ms"],
+            config["segment.ms"],
+        )
+
+    assert run("topics converge") == (1, [("out", "planned")] * 2)
+    assert all(
+        words in run.stderr for words in ("reorder keyed records", "drops records", "--confirm")
+    )
+    assert run("topics converge", "--dry-run", "--confirm")[0] == 0
+    assert shape("out") == (2, "9000000", "7000000")
+
+    assert run("topics converge", "--confirm") == (0, [("out", "done")] * 2)
+    becomes(lambda: shape("out"), (4, "8000000", "7000000"))
+    assert shape("in") == (2, "9000000", "7000000")
+    with member(site, ns, f"{ns}.out", 10):
+        assert run("topics converge") == (0, [("out", "unchanged")])
+
+
+def test_converge_refuses_what_kafka_cannot_do(site, ns, run):
+    for name in ("fewer", "wider", "fine"):
+        site.kafka.create(f"{ns}.{name}", 2)
+    topics = (
+        managed("fewer", partitions=1),
+        managed("wider", replicas=2),
+        managed("none", replicas=2),
+        managed("fine"),
+    )
+    site.create(flow(ns, *topics))
+
+    refusals = [(name, "refused") for name in ("fewer", "wider", "none")]
+    assert run("topics converge", "--confirm") == (1, [*refusals, ("fine", "kept")])
+    assert all(
+        words in run.details for words in ("cannot go down", "replication is 1", "does not exist")
+    )
+    assert run("topics converge", "--confirm", "--topic", "fine") == (0, [("fine", "done")])
+    assert run("topics converge", "--topic", "absent")[0] == 2
+
+
+def test_remove_follows_the_controllers_ownership(site, ns, run):
+    for name in ("in", "found"):
+        site.kafka.create(f"{ns}.{name}")
+    site.running(
+        flow(ns, unmanaged(f"{ns}.in"), managed("made"), managed("found"), managed("read"))
+    )
+    site.running(flow(ns, unmanaged(f"{ns}.read"), name="reader"))
+    before = {name: site.kafka.id_of(f"{ns}.{name}") for name in ("in", "made", "found", "read")}
+
+    assert run("topics remove", "--confirm") == (
+        1,
+        [("made", "done"), ("found", "refused"), ("read", "refused")],
+    )
+
+    assert "will be created again" in run.stderr
+    assert [name for name, id in before.items() if site.kafka.id_of(f"{ns}.{name}") != id] == [
+        "made"
+    ]
+
+
+@pytest.mark.parametrize("answer", ["y", "n", "y, after another flow came to read it"])
+def test_terminal_is_asked_and_the_plan_is_checked_again(site, ns, answer):
+    site.running(flow(ns, managed()))
+    before = site.kafka.id_of(f"{ns}.out")
+    ours, theirs = pty.openpty()
+    command = [
+        PROGRAM,
+        "topics",
+        "remove",
+        "cart",
+        "-n",
+        ns,
+        "--kubeconfig",
+        site.sandbox.plane.kubeconfig,
+        "--context=sandbox",
+    ]
+    with subprocess.Popen(
+        command, stdin=theirs, stdout=theirs, stderr=theirs, env={"TERM": "xterm"}
+    ) as child:
+        screen = b""
+        while b"[y/N]" not in screen:
+            screen += os.read(ours, 65536)
+        if len(answer) > 1:
+            site.create(flow(ns, unmanaged(f"{ns}.out"), name="reader"))
+        os.write(ours, f"{answer[0]}\n".encode())
+    assert (b"Looking" in screen, b"planned" in screen) == (True, True)
+    assert (child.returncode, site.kafka.id_of(f"{ns}.out") != before) == (
+        (0, True) if answer == "y" else (1, False)
+    )
+
+
+def test_prune_deletes_only_what_nothing_needs(site, ns, run):
+    site.kafka.create(f"{ns}.found")
+    names = ["empty", "drained", "lagging", "unread", "busy", "shared", "turned", "replaced"]
+    key = site.running(flow(ns, *(managed(name) for name in [*names, "found", "stays"])))
+    for name in ("drained", "lagging", "unread", "busy"):
+        produce(site, f"{ns}.{name}", 6)
+    for name, records in (("drained", 6), ("lagging", 4)):
+        with member(site, f"{ns}-{name}", f"{ns}.{name}", records):
+            pass
+    site.running(flow(ns, unmanaged(f"{ns}.shared"), name="reader"))
+    site.update(flow(ns, managed("stays"), unmanaged(f"{ns}.turned")))
+    becomes(lambda: len(site.report(key).get("retired", ())), len(names))
+    site.kafka.delete(f"{ns}.replaced")
+    site.kafka.create(f"{ns}.replaced")
+
+    with member(site, f"{ns}-busy", f"{ns}.busy", 6):
+        outcome = run("topics prune", "--confirm")
+
+    assert outcome == (0, [(name, "done" if name in names[:2] else "kept") for name in names])
+    reasons = (
+        "2 records left",
+        "no consumer group has read",
+        "1 live member",
+        "used by",
+        "still declares",
+        "did not create",
+    )
+    assert [
+        words in detail for words, detail in zip(reasons, run.details.split(" | ")[2:], strict=True)
+    ] == [True] * 6
+    becomes(
+        lambda: [n for n in [*names, "found", "stays"] if not site.kafka.exists(f"{ns}.{n}")],
+        names[:2],
+    )
+
+
+def test_discover_lists_topics_with_their_flows(site, ns, dead_address):
+    for name in (f"{ns}.in", f"{ns}.spare"):
+        site.kafka.create(name)
+    site.running(flow(ns, unmanaged(f"{ns}.in"), managed()))
+    produce(site, f"{ns}.in", 1)
+    with member(site, ns, f"{ns}.in", 1):
+        assert site.kafka.exists("__consumer_offsets")
+
+    def discover(*flags):
+        return json.loads(site.run("topics", "discover", "-o", "json", *flags).stdout)["topics"]
+
+    assert discover("--allow", f"{ns}.*") == [
+        {"name": f"{ns}.in", "managedBy": [], "readBy": [f"{ns}/cart"]},
+        {"name": f"{ns}.out", "managedBy": [f"{ns}/cart"], "readBy": []},
+        {"name": f"{ns}.spare", "managedBy": [], "readBy": []},
+    ]
+    rest = [topic["name"] for topic in discover("--deny", "*.in", "--deny", "*.out")]
+    assert (f"{ns}.spare" in rest, f"{ns}.in" in rest, "__consumer_offsets" in rest) == (
+        True,
+        False,
+        False,
+    )
+    (entry,) = yaml.safe_load(
+        site.run("topics", "discover", "--allow", f"{ns}.spare", "-o", "yaml").stdout
+    )
+    pasted = flow(ns, entry | {"id": "in"})
+    assert (entry["name"], checked(secret("default"), pasted)[-1].findings) == (f"{ns}.spare", [])
+
+    assert site.run("topics", "discover", "--allow", "a", "--deny", "b").returncode == 2
+    site.create(secret(ns, dead_address()))
+    dead = site.run("topics", "discover", "--cluster", ns)
+    assert (dead.returncode, dead.stdout) == (4, "")
+
+
+def test_reset_moves_idle_groups_only(site, ns, run):
+    site.kafka.create(f"{ns}.in")
+    produce(site, f"{ns}.in", 8)
+    value = flow(ns, unmanaged(f"{ns}.in"), unmanaged(f"{ns}.absent", "absent"))
+    value["spec"]["streamlets"][1] = flow(ns, unmanaged(f"{ns}.in"))["spec"]["streamlets"][0] | {
+        "name": "other"
+    }
+    site.create(value)
+    reader, other = f"{ns}.reader.in", f"{ns}.other.in"
+    with member(site, other, f"{ns}.in", 8):
+        pass
+
+    with member(site, reader, f"{ns}.in", 8):
+        assert run("reset", "--confirm") == (
+            1,
+            [("absent", "unchanged"), ("in", "refused"), ("in", "kept")],
+        )
+    assert run("reset", "--confirm", "--streamlet", "reader") == (
+        0,
+        [("absent", "unchanged"), ("in", "done")],
+    )
+
+    assert (committed(site, reader), committed(site, other)) == (0, 8)
+    assert not site.kafka.exists(f"{ns}.absent")
+    assert run("reset", "--streamlet", "nobody")[0] == 2
+
+
+def test_kubernetes_rbac_decides_who_may(site, ns):
+    key_of(site.create(flow(ns, managed())))
+    site.kubectl("create", "role", "flows", "-n", ns, "--verb=get,list", "--resource=ankkaflows")
+    site.kubectl(
+        "create", "rolebinding", "flows", "-n", ns, "--role=flows", f"--serviceaccount={ns}:default"
+    )
+    tenant = site.sandbox.plane.kubeconfig_for(ns, "default")
+
+    def status():
+        return ankka_gate("topics", "status", "cart", "-n", ns, "--kubeconfig", tenant)
+
+    refused = status()
+    assert (
+        refused.returncode,
+        'secrets "kafka-cluster-default" is forbidden' in refused.stderr,
+    ) == (4, True)
+    here = ("-n", "ankka-flow")
+    site.kubectl(
+        "create",
+        "role",
+        ns,
+        *here,
+        "--verb=get",
+        "--resource=secrets",
+        "--resource-name=kafka-cluster-default",
+    )
+    site.kubectl(
+        "create", "rolebinding", ns, *here, f"--role={ns}", f"--serviceaccount={ns}:default"
+    )
+    eventually(lambda: status().returncode == 0)
+
+
+def test_wrong_calls_exit_2(site, ns):
+    for call in (
+        ("status",),
+        ("status", "a", "-A"),
+        ("status", "absent", "-n", ns),
+        ("remove", "-A"),
+    ):
+        assert site.run("topics", *call).returncode == 2
+
+
+def test_shell_completes_commands_and_flow_names(site, ns):
+    site.create(flow(ns, managed()))
+
+    def completions(words):
+        shell = {
+            "_ANKKA_GATE_COMPLETE": "bash_complete",
+            "COMP_WORDS": words,
+            "COMP_CWORD": str(words.count(" ")),
+        }
+        return ankka_gate(
+            env=shell | {"KUBECONFIG": str(site.sandbox.plane.kubeconfig)}
+        ).stdout.split()
+
+    assert completions("ankka-gate topics con") == ["plain,converge"]
+    assert completions(f"ankka-gate reset -n {ns} ca") == ["plain,cart"]
+    assert "complete -o nosort" in ankka_gate("completion", "bash").stdout

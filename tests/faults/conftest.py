@@ -1,0 +1,22 @@
+import contextlib
+
+import pytest
+
+from tests.support.load import Replicas
+from tests.support.site import Site
+
+
+@pytest.fixture(scope="module")
+def site(sandboxes):
+    """A sandbox of their own for tests that break it."""
+    site = Site(sandboxes(), {"DRAIN": "2s"}).up()
+    yield site
+    site.sandbox.down()
+
+
+@pytest.fixture(scope="module")
+def replicas(site):
+    site.sandbox.stop("webhook", kill=True)
+    with contextlib.closing(Replicas(site)) as replicas:
+        replicas.start()
+        yield replicas

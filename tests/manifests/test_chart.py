@@ -1,0 +1,168 @@
+"""The chart and what is rendered from it."""
+
+import json
+import re
+import tomllib
+
+import pytest
+import yaml
+
+from ankka_gate.bundled import MANIFESTS
+from ankka_gate.sandbox.installation import pointed_at
+from controller.main import main as controller
+from tests.generated import CHART, GENERATED, render_chart
+from tests.support.objects import ROOT
+from tests.support.waiting import becomes
+from webhook.main import main as webhook
+
+pytestmark = pytest.mark.servers
+
+EVERYTHING = {
+    "enforcement": "warn",
+    "warnOnlyUsers": ["system:serviceaccount:velero:velero", "a: b"],
+    "namespaceSelector": {"matchLabels": {"gate": "on"}},
+    "controller": {"mode": "observe", "serviceAccountAnnotations": {"a": "b"}},
+    "extraVolumes": [{"name": "trust", "secret": {"secretName": "trust"}}],
+    "extraVolumeMounts": [{"name": "trust", "mountPath": "/trust"}],
+    "extraEnv": [{"name": "AWS_REGION", "value": "eu-west-2"}],
+    "tolerations": [{"operator": "Exists"}],
+    "podAnnotations": {"a": "b"},
+    "certificates": {"certManager": {"enabled": True}},
+    "networkPolicy": {"enabled": True},
+    "serviceMonitor": {"enabled": True},
+    "alerts": {"enabled": True},
+}
+
+
+def rendered(values):
+    done = render_chart(*(f"--set-json={key}={json.dumps(value)}" for key, value in values.items()))
+    assert done.returncode == 0, done.stderr
+    return [document for document in yaml.safe_load_all(done.stdout) if document]
+
+
+def pod_specs(documents):
+    return {
+        d["metadata"]["name"]: d["spec"]["template"]["spec"]
+        for d in documents
+        if "template" in d.get("spec", ())
+    }
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_generated_file_is_current(name):
+    assert (ROOT / name).read_text() == GENERATED[name](), "run `make generate`"
+
+
+def test_chart_has_the_projects_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+@pytest.mark.parametrize("wrong", ["enforcement=off", "controler.mode=alone", "webhook.replicas=0"])
+def test_wrong_value_is_refused(wrong):
+    assert "schema" in render_chart(f"--set={wrong}").stderr
+
+
+@pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["defaults", "everything"])
+def test_api_server_takes_the_objects_and_the_servers_take_their_arguments(site, values):
+    documents = rendered(values)
+    built_in = [d for d in documents if not re.search("cert-manager|coreos", d["apiVersion"])]
+    text = pointed_at(yaml.safe_dump_all(built_in), site.sandbox.webhook_url)
+    done = site.kubectl("apply", "--dry-run=server", "-f", "-", stdin=text)
+    # A pod template that breaks the namespace's restricted level would draw a warning.
+    assert (done.returncode, done.stderr) == (0, "")
+
+    specs = pod_specs(documents)
+    flags = {
+        name: command.make_context(
+            name, specs[f"ankka-gate-{name}"]["containers"][0]["args"]
+        ).params
+        for name, command in (("webhook", webhook), ("controller", controller))
+    }
+    assert flags["webhook"]["warn_only_user"] == tuple(values.get("warnOnlyUsers", ()))
+    assert bool(flags["webhook"]["cert_dir"]) == bool(values)
+    assert flags["controller"]["mode"] == ("observe" if values else "auto")
+    assert all(
+        spec["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+        for spec in specs.values()
+    )
+    optional = {"Certificate", "NetworkPolicy", "PrometheusRule", "ServiceMonitor"}
+    assert optional & {d["kind"] for d in documents} == (optional if values else set())
+
+
+def test_our_pods_are_admitted_at_the_restricted_level(site):
+    labels = site.get("Namespace", "ankka-gate")["metadata"]["labels"]
+    assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
+    becomes(lambda: len(site.list("Pod", "ankka-gate")), 4)
+
+
+def test_kustomization_builds_and_has_no_flow_crd(site):
+    built = list(yaml.safe_load_all(site.kubectl("kustomize", MANIFESTS).stdout))
+    definitions = {d["metadata"]["name"] for d in built if d["kind"] == "CustomResourceDefinition"}
+    assert definitions == {"flowpolicies.ankka-gate.dev", "topicreports.ankka-gate.dev"}
+
+
+@pytest.mark.parametrize("how", [(), ("--server-side",)])
+def test_applying_the_manifests_again_keeps_the_ca_bundle(site, how):
+    def hooks():
+        stored = site.get("ValidatingWebhookConfiguration", "ankka-gate")
+        return stored["metadata"]["generation"], stored["webhooks"]
+
+    before = hooks()
+    text = pointed_at((MANIFESTS / "install.yaml").read_text(), site.sandbox.webhook_url)
+    done = site.kubectl("apply", *how, "-f", "-", stdin=text)
+    assert done.returncode == 0, done.stderr
+    assert hooks() == before
+
+
+def test_rights_are_no_wider_than_needed(site, ns):
+    def may(account, *what):
+        return (
+            site.kubectl("auth", "can-i", f"--as=system:serviceaccount:{account}", *what).returncode
+            == 0
+        )
+
+    for server in ("ankka-gate:ankka-gate-webhook", "ankka-gate:ankka-gate-controller"):
+        places = ("ankka-flow", "ankka-gate", ns)
+        assert [may(server, "list", "secrets", "-n", place) for place in places] == [
+            True,
+            False,
+            False,
+        ]
+        assert not may(server, "delete", "ankkaflows", "-n", ns)
+    assert not may("ankka-gate:ankka-gate-webhook", "patch", "ankkaflows", "-n", ns)
+
+    site.kubectl(
+        "create",
+        "rolebinding",
+        "admin",
+        "-n",
+        ns,
+        "--clusterrole=admin",
+        f"--serviceaccount={ns}:default",
+    )
+    verbs = ("get", "patch", "delete")
+    becomes(
+        lambda: [may(f"{ns}:default", verb, "topicreports", "-n", ns) for verb in verbs],
+        [True, False, False],
+    )
+
+
+def test_each_alert_has_a_runbook_line_and_uses_documented_metrics():
+    (group,) = yaml.safe_load((CHART / "alerts.yaml").read_text())["groups"]
+    page = (ROOT / "docs" / "monitoring.md").read_text()
+    for rule in group["rules"]:
+        assert all(
+            f"`{name}`" in page
+            for name in (rule["alert"], *re.findall(r"ankka_gate_\w+", rule["expr"]))
+        )
+
+
+def test_served_metrics_are_documented(site):
+    text = site.metrics_text("webhook") + site.metrics_text("controller")
+    served = set(re.findall(r"^# TYPE (ankka_gate_\w+)(?<!_created) ", text, re.MULTILINE))
+    documented = set(
+        re.findall(r"`(ankka_gate_\w+)`", (ROOT / "docs" / "monitoring.md").read_text())
+    )
+    # This one is served only while a gate is closed.
+    assert served | {"ankka_gate_oldest_closed_gate_timestamp_seconds"} == documented

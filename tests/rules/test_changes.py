@@ -1,0 +1,164 @@
+"""Updates, deletions, rival flows and cluster Secrets."""
+
+import pytest
+from msgspec import structs
+
+from ankka_gate.flow.objects import Meta, Object, Owner
+from ankka_gate.flow.policy import Policy
+from ankka_gate.rules.flow_index import FlowIndex
+from ankka_gate.rules.review import FlowDeletion, FlowWrite, review
+from ankka_gate.rules.secret_rules import ClusterChange
+from ankka_gate.rules.world import KafkaSnapshot, World
+from tests.support.objects import NOW, cluster, flow, managed, policy, put, typed, unmanaged
+
+DEFAULT = cluster("default")
+T = managed(name="orders")
+
+
+def stored(value, day=1, **meta):
+    value["metadata"] |= {"creationTimestamp": f"2026-01-0{day}T00:00:00Z", **meta}
+    return typed(value)
+
+
+def world(*flows, **fields):
+    return World(NOW, **{"clusters": {"default": DEFAULT}, "flows": FlowIndex(flows)} | fields)
+
+
+def outcome(change, world):
+    return [f"{finding.severity} {finding.rule}" for finding in review(change, world)]
+
+
+def update(old, new, *others):
+    old = stored(old)
+    return outcome(FlowWrite(stored(new), old), world(old, *others))
+
+
+def broken(*more):
+    return flow("shop", *more, managed("a", cluster="absent"), managed("b", name="b c"))
+
+
+def test_update_of_neither_spec_nor_our_annotations_is_not_reviewed():
+    new = broken()
+    new["metadata"] |= {"finalizers": ["x"], "annotations": {"other": "y"}}
+    assert update(broken(), new) == []
+
+
+def test_broken_flow_can_be_scaled_reordered_and_mended_but_not_made_worse():
+    standing = ["warn topic-name-invalid", "warn cluster-secret-missing"]
+    scaled = broken(managed("first"))
+    put(scaled, "spec.streamlets[0].replicas", 0)
+    assert update(broken(), scaled) == standing
+    assert update(broken(), flow("shop", managed("a"), managed("b", name="b c"))) == standing[:1]
+    worse = update(broken(), broken(managed("c", cluster="absent")))
+    assert sorted(worse) == sorted([*standing, "deny cluster-secret-missing"])
+
+
+def test_another_copy_of_a_standing_fault_is_new():
+    twice, thrice = (flow("shop", *[managed()] * n) for n in (2, 3))
+    assert update(twice, thrice) == ["warn topic-id-duplicate", "deny topic-id-duplicate"]
+
+
+def test_flow_that_lost_a_race_cannot_turn_to_delete():
+    holder = stored(flow("other", T))
+    assert update(flow("shop", T), flow("shop", T, delete=True), holder) == [
+        "deny topic-owned-elsewhere"
+    ]
+    assert update(flow("shop", T, delete=True), flow("shop", T), holder) == [
+        "warn topic-owned-elsewhere"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("holder", "newcomer", "allowed"),
+    [
+        ({"annotations": {"share-with": "green/cart"}}, {}, True),
+        ({"annotations": {"share-with": "green/other"}}, {}, False),
+        ({}, {"annotations": {"share-with": "blue/cart"}}, False),
+        ({"annotations": {"share-with": "green/cart"}, "delete": True}, {}, False),
+        ({"annotations": {"share-with": "green/cart"}}, {"delete": True}, False),
+    ],
+)
+def test_only_the_holder_shares_and_only_while_neither_deletes(holder, newcomer, allowed):
+    topics = unmanaged("events"), T
+    blue = stored(flow("blue", *topics, pipeline="cart", **holder), day=2)
+    # Even a newcomer that claims to be the older one.
+    green = stored(flow("green", *topics, pipeline="cart", **newcomer), day=1)
+    expected = [] if allowed else ["deny topic-owned-elsewhere", "deny pipeline-taken"]
+    assert outcome(FlowWrite(green), world(blue)) == expected
+
+
+def test_holder_can_be_edited_while_it_shares():
+    old, new = (flow("blue", T, annotations={"share-with": "green/cart"}) for _ in range(2))
+    put(new, "spec.streamlets[0].replicas", 2)
+    assert update(old, new, stored(flow("green", T), day=2)) == []
+
+
+def test_one_kafka_is_known_by_an_address_or_by_its_id():
+    elsewhere = stored(flow("other", T | {"bootstrapServers": "alias:1", "cluster": "default"}))
+    change = FlowWrite(typed(flow("shop", T)))
+    assert outcome(change, world(elsewhere)) == []
+    ids = {"alias:1": "same", "kafka:9092": "same"}
+    assert outcome(change, world(elsewhere, cluster_ids=ids)) == ["deny topic-owned-elsewhere"]
+
+
+def test_pipeline_id_may_repeat_across_namespaces_without_a_common_group():
+    other = stored(flow("other", managed(name="x"), pipeline="cart"))
+    assert outcome(FlowWrite(typed(flow("shop", T, pipeline="cart"))), world(other)) == []
+    twin = typed(flow("other", T, name="twin", pipeline="cart"))
+    assert outcome(FlowWrite(twin), world(other)) == ["deny pipeline-taken"]
+
+
+def test_deletion_is_never_held_up_by_what_is_itself_going():
+    owner, reader = stored(flow("shop", T, delete=True)), flow("other", unmanaged("orders"))
+    assert outcome(FlowDeletion(owner), world(stored(reader))) == ["deny topic-in-use"]
+    ending = {"shop": Object(Meta("shop", deletion_timestamp="t"))}
+    assert outcome(FlowDeletion(owner), world(stored(reader), namespaces=ending)) == []
+    assert outcome(FlowDeletion(owner), world(stored(reader, deletionTimestamp="t"))) == []
+
+
+def test_cluster_secret_is_guarded_for_the_flows_that_need_it():
+    users = world(stored(flow("shop", managed(replicas=1))))
+    forced = structs.replace(DEFAULT, metadata=Meta(annotations={"ankka-gate.dev/force": "true"}))
+    owned = structs.replace(DEFAULT, metadata=Meta(owner_references=(Owner(controller=True),)))
+
+    (finding,) = review(ClusterChange(None, DEFAULT), users)
+    assert (finding.denies, finding.field, '"shop/cart"' in finding.message) == (
+        True,
+        "metadata.name",
+        True,
+    )
+    assert outcome(ClusterChange(None, forced), users) == []
+    assert outcome(ClusterChange(None, owned), users) == ["warn cluster-in-use"]
+    assert outcome(ClusterChange(None, DEFAULT), world()) == []
+    assert outcome(ClusterChange(cluster("default", replicas=None), DEFAULT), users) == []
+    assert outcome(ClusterChange(cluster("default", partitions="0"), DEFAULT), users) == [
+        "deny cluster-secret-invalid"
+    ]
+
+
+def test_credentials_can_always_be_changed():
+    old, new = (cluster("default", config=f"ssl.key.password={p}", replicas="x") for p in "ab")
+    assert outcome(ClusterChange(new, old), world(stored(flow("shop", T)))) == [
+        "warn cluster-secret-invalid"
+    ]
+
+
+def test_live_rules_need_a_fresh_snapshot_and_suggest_only_what_may_be_read():
+    change = FlowWrite(typed(flow("shop", unmanaged("payments.v2"))))
+
+    def messages(fresh_until, **fields):
+        snapshot = KafkaSnapshot(DEFAULT.addresses, 1, frozenset({"payments.v1"}), fresh_until)
+        return [f.message for f in review(change, world(snapshots={"default": snapshot}, **fields))]
+
+    assert messages(NOW - 1) == []
+    assert 'did you mean topic "payments.v1"?' in messages(NOW + 1)[0]
+    hiding = typed(policy("p", unmanagedTopics={"deny": ["payments.v1"]}), Policy)
+    assert "payments.v1" not in messages(NOW + 1, policies={"p": hiding})[0]
+
+
+def test_index_forgets_all_of_a_flow():
+    index = FlowIndex([stored(flow("shop", T, unmanaged("events")))])
+    index.put("shop/cart", stored(flow("shop", managed(name="other"))))
+    assert index.naming(["orders", "events"], readers=True) == []
+    index.put("shop/cart", None)
+    assert not any(vars(index).values())

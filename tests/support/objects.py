@@ -1,0 +1,149 @@
+"""Kubernetes objects for tests, as plain data."""
+
+import base64
+import re
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from ankka_gate.files.documents import read_source
+from ankka_gate.files.offline import Checker
+from ankka_gate.flow import names
+from ankka_gate.flow.cluster import read_cluster
+from ankka_gate.flow.model import Flow
+from ankka_gate.flow.objects import Secret
+from ankka_gate.rules.world import World
+
+ROOT = Path(__file__).parent.parent.parent
+NOW = 1_800_000_000.0
+
+
+def streamlet(name, inlets=None, outlets=None, **fields):
+    """Of the engine generation, with a descriptor that declares its ports."""
+    inlets, outlets = inlets or {}, outlets or {}
+    descriptor = {"name": name, "engine": "pekko-streams"} | {
+        side: [{"name": port, "contract": {"name": "events.v1"}} for port in ports]
+        for side, ports in (("inlets", inlets), ("outlets", outlets))
+    }
+    own = {"name": name, "image": f"{name}:1", "engine": "pekko-streams"}
+    return own | {"inlets": inlets, "outlets": outlets, "descriptor": descriptor} | fields
+
+
+def managed(id="out", **fields):
+    return {"id": id, **fields}
+
+
+def unmanaged(name, id="in", **fields):
+    return {"id": id, "name": name, "managed": False, "cluster": "default", **fields}
+
+
+def flow(namespace, *topics, name="cart", pipeline=None, delete=False, annotations=None):
+    """The streamlet "reader" reads each unmanaged topic, and "writer" writes each managed one."""
+    reads = {t["id"]: t["id"] for t in topics if t.get("managed") is False}
+    writes = {t["id"]: t["id"] for t in topics if t["id"] not in reads}
+    return {
+        "apiVersion": names.FLOW_API_VERSION,
+        "kind": "AnkkaFlow",
+        "metadata": {
+            "name": name,
+            "namespace": namespace,
+            "annotations": {f"ankka-gate.dev/{k}": v for k, v in (annotations or {}).items()},
+        },
+        "spec": {
+            "pipeline": pipeline or (namespace if name == "cart" else f"{namespace}-{name}"),
+            "onDelete": {"managedTopics": "Delete" if delete else "Keep"},
+            "streamlets": [streamlet("reader", inlets=reads), streamlet("writer", outlets=writes)],
+            "topics": list(topics),
+        },
+    }
+
+
+def secret(name, brokers="kafka:9092", config=None, **data):
+    data = {"bootstrap.servers": brokers, "partitions": "3", "replicas": "1"} | data
+    data["connection-config"] = config
+    return {
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": f"kafka-cluster-{name}", "namespace": "ankka-flow"},
+        "data": {
+            k: base64.b64encode(v.encode()).decode() for k, v in data.items() if v is not None
+        },
+    }
+
+
+def policy(name, **spec):
+    kind = {"apiVersion": names.GATE_API_VERSION, "kind": "FlowPolicy"}
+    return kind | {"metadata": {"name": name}, "spec": spec}
+
+
+def namespace(name, **labels):
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
+
+
+def pod(namespace, streamlet, pipeline=None, name=None):
+    labels = {names.PIPELINE_LABEL: pipeline or namespace, names.STREAMLET_LABEL: streamlet}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name or streamlet, "namespace": namespace, "labels": labels},
+        "spec": {"containers": [{"name": "main", "image": "streamlet"}]},
+    }
+
+
+def typed(value, kind=Flow):
+    return msgspec.json.decode(msgspec.json.encode(value, order="deterministic"), type=kind)
+
+
+def cluster(*arguments, **options):
+    return read_cluster(typed(secret(*arguments, **options), Secret))
+
+
+def checked(*objects, world=None):
+    """The results of `check` on these objects, in order."""
+    text = b"\n".join(map(msgspec.json.encode, objects))
+    checker = Checker(world or World(NOW, knows_clusters=False), None)
+    return checker.check(read_source("input", text).documents)
+
+
+def summary(findings):
+    return [(f.severity.value, f.rule, f.field) for f in findings]
+
+
+def put(target, path, value):
+    """Sets `a.b[0].c[key]` within `target`. None removes it."""
+    steps = [
+        a or (int(b) if b.isdigit() else b) for a, b in re.findall(r"([^.\[\]]+)|\[(.*?)]", path)
+    ]
+    for step in steps[:-1]:
+        target = target[step] if isinstance(step, int) else target.setdefault(step, {})
+    if isinstance(target, list):
+        target[steps[-1] : steps[-1] + 1] = [value]
+    elif value is None:
+        target.pop(steps[-1], None)
+    else:
+        target[steps[-1]] = value
+
+
+class Case:
+    """A YAML stream whose header comments give the verdict on its last document."""
+
+    def __init__(self, path):
+        self.path, self.text = path, path.read_text()
+        self.allowed = "# expect: allow" in self.text
+        self.quiet = "# quiet" in self.text
+        self.findings = set(re.findall(r"^# finding: (\w+) (\S+) (\S+)$", self.text, re.MULTILINE))
+        self.of_engine_generation = "engine:" in self.text
+
+    def documents(self, address_of):
+        return list(yaml.safe_load_all(re.sub(r"\w+\.example:\d+", address_of, self.text)))
+
+    def assert_verdict(self, allowed, findings):
+        assert allowed == self.allowed
+        assert {f for f in findings if f[0] == "deny"} == {
+            f for f in self.findings if f[0] == "deny"
+        }
+        assert self.findings <= set(findings)
+
+
+CASES = {path.stem: Case(path) for path in sorted((ROOT / "tests" / "cases").glob("*.yaml"))}

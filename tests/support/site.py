@@ -1,0 +1,289 @@
+"""A running sandbox, as a test drives it."""
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import ssl
+import subprocess
+import sys
+import threading
+import urllib.request
+from pathlib import Path
+from typing import NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
+from confluent_kafka.admin import ConfigResource, NewTopic
+from prometheus_client.parser import text_string_to_metric_families
+
+from ankka_gate.flow.names import READINESS_GATE
+from ankka_gate.kube import resources
+from ankka_gate.kube.resources import Resource
+from tests.support.waiting import becomes, eventually
+
+# The webhook lets this user store anything, as if it had been there before the webhook.
+RESTORER = "restorer"
+PROGRAM = Path(sys.executable).parent / "ankka-gate"
+KINDS = {
+    "AnkkaFlow": resources.FLOWS,
+    "ConfigMap": Resource("v1", "configmaps"),
+    "CustomResourceDefinition": resources.CRDS,
+    "Deployment": resources.DEPLOYMENTS,
+    "Event": resources.EVENTS,
+    "FlowPolicy": resources.POLICIES,
+    "Job": Resource("batch/v1", "jobs"),
+    "Lease": resources.LEASES,
+    "MutatingWebhookConfiguration": resources.MUTATING_WEBHOOKS,
+    "Namespace": resources.NAMESPACES,
+    "Pod": resources.PODS,
+    "PolicyReport": resources.POLICY_REPORTS,
+    "Secret": resources.SECRETS,
+    "TopicReport": resources.TOPIC_REPORTS,
+    "ValidatingWebhookConfiguration": resources.VALIDATING_WEBHOOKS,
+}
+
+
+def key_of(value):
+    meta = value["metadata"]
+    return f"{meta.get('namespace', '')}/{meta['name']}".lstrip("/")
+
+
+def ankka_gate(*arguments, env=None, **options):
+    command = [PROGRAM, *map(str, arguments)]
+    options.setdefault("input", "")
+    return subprocess.run(
+        command, env=os.environ | (env or {}), capture_output=True, text=True, **options
+    )
+
+
+class Reply(NamedTuple):
+    status: int
+    body: dict
+    warnings: list[str]
+
+    @property
+    def ok(self):
+        return self.status < 300
+
+    @property
+    def findings(self):
+        causes = self.body.get("details", {}).get("causes", ()) if not self.ok else ()
+        lines = [("deny", f"{c.get('field')}: {c['message']}") for c in causes]
+        lines += [("warn", line) for line in self.warnings]
+        matches = [(s, re.fullmatch(r"(.+?): .* \[([a-z-]+)]", line)) for s, line in lines]
+        return [(severity, match[2], match[1]) for severity, match in matches if match]
+
+    @property
+    def denied_by(self):
+        return [rule for severity, rule, _ in self.findings if severity == "deny"]
+
+    @property
+    def warned_by(self):
+        return [rule for severity, rule, _ in self.findings if severity == "warn"]
+
+
+class Kafka:
+    def __init__(self, broker):
+        self.bootstrap = broker.bootstrap
+        self.admin = broker.admin()
+
+    def describe(self, name):
+        try:
+            return self.admin.describe_topics(TopicCollection([name]))[name].result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise
+            return None
+
+    def exists(self, name):
+        return self.describe(name) is not None
+
+    def id_of(self, name):
+        topic = self.describe(name)
+        return topic and str(topic.topic_id).replace("+", "-").replace("/", "_")
+
+    def config(self, name):
+        resource = ConfigResource("topic", name)
+        entries = self.admin.describe_configs([resource])[resource].result()
+        return {key: entry.value for key, entry in entries.items()}
+
+    def create(self, name, partitions=3, config=None):
+        self.admin.create_topics([NewTopic(name, partitions, 1, config=config or {})])[
+            name
+        ].result()
+        eventually(lambda: self.exists(name))
+
+    def delete(self, name):
+        topic_id = self.id_of(name)
+        self.admin.delete_topics([name])[name].result()
+        eventually(lambda: self.id_of(name) != topic_id)
+
+
+class Site:
+    def __init__(self, sandbox, variables=None):
+        self.sandbox = sandbox
+        self.variables = {"WARN_ONLY_USER": RESTORER} | (variables or {})
+        self.kafka = Kafka(sandbox.broker)
+        self.kubectl = sandbox.plane.try_kubectl
+        self._local = threading.local()
+
+    def up(self, *crd):
+        self.sandbox.up(*crd, variables=self.variables)
+        self.connect()
+        return self
+
+    def connect(self):
+        config = json.loads(self.sandbox.plane.kubeconfig.read_text())
+        self.token = config["users"][0]["user"]["token"]
+        self.tls = ssl.create_default_context(
+            cafile=config["clusters"][0]["cluster"]["certificate-authority"]
+        )
+
+    def request(self, method, path, body=None, content_type="application/json", user=None):
+        if not hasattr(self._local, "connection"):
+            self._local.connection = http.client.HTTPSConnection(
+                "127.0.0.1", self.sandbox.ports["apiserver"], context=self.tls, timeout=60
+            )
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type}
+        if user:
+            headers |= {"Impersonate-User": user, "Impersonate-Group": "system:masters"}
+        connection = self._local.connection
+        for last_try in (False, True):
+            try:
+                connection.request(method, path, body and json.dumps(body).encode(), headers)
+                response = connection.getresponse()
+                data = response.read()
+                break
+            except (OSError, http.client.HTTPException):
+                # The API server closes a connection that has been idle.
+                connection.close()
+                if last_try:
+                    raise
+        warnings = [
+            re.sub(r"\\(.)", r"\1", line[7:-1].encode("latin-1").decode())
+            for line in response.headers.get_all("Warning", ())
+        ]
+        return Reply(response.status, json.loads(data) if data[:1] == b"{" else {}, warnings)
+
+    def try_create(self, value, *, dry_run=False, user=None):
+        path = KINDS[value["kind"]].collection(value["metadata"].get("namespace", ""))
+        query = "?fieldValidation=Strict" + "&dryRun=All" * dry_run
+        return self.request("POST", path + query, value, user=user)
+
+    def create(self, value, *, unchecked=False):
+        reply = self.try_create(value, user=RESTORER if unchecked else None)
+        assert reply.ok, reply.body["message"]
+        return reply.body
+
+    def try_patch(self, kind, key, patch, *, user=None):
+        path = KINDS[kind].item(key)
+        return self.request("PATCH", path, patch, "application/merge-patch+json", user)
+
+    def patch(self, kind, key, patch, *, unchecked=False):
+        reply = self.try_patch(kind, key, patch, user=RESTORER if unchecked else None)
+        assert reply.ok, reply.body["message"]
+        return reply.body
+
+    def update(self, value, **options):
+        """Gives the stored object this one's spec or data."""
+        patch = {key: value[key] for key in ("spec", "data") if key in value}
+        return self.patch(value["kind"], key_of(value), patch, **options)
+
+    def annotate(self, kind, key, name, value):
+        self.patch(kind, key, {"metadata": {"annotations": {f"ankka-gate.dev/{name}": value}}})
+
+    def try_delete(self, kind, key, *, user=None, **options):
+        return self.request("DELETE", KINDS[kind].item(key), options or None, user=user)
+
+    def delete(self, kind, key, *, unchecked=False, **options):
+        reply = self.try_delete(kind, key, user=RESTORER if unchecked else None, **options)
+        assert reply.ok, reply.body["message"]
+
+    def get(self, kind, key):
+        reply = self.request("GET", KINDS[kind].item(key))
+        assert reply.ok or reply.status == 404, reply.body
+        return reply.body if reply.ok else None
+
+    def list(self, kind, namespace=""):
+        return self.request("GET", KINDS[kind].collection(namespace)).body.get("items", [])
+
+    def gone(self, kind, key, within=20):
+        becomes(lambda: self.get(kind, key), None, within)
+
+    def report(self, key):
+        return (self.get("TopicReport", key) or {}).get("status", {})
+
+    def record(self, key, id):
+        return next((t for t in self.report(key).get("topics", ()) if t["id"] == id), {})
+
+    def reaches(self, key, id, state, within=20):
+        """The topic's record, once it has this state."""
+        records = []
+        becomes(
+            lambda: records.append(self.record(key, id)) or records[-1].get("state"), state, within
+        )
+        return records[-1]
+
+    def condition(self, key, kind):
+        return next((c for c in self.report(key).get("conditions", ()) if c["type"] == kind), {})
+
+    def phase(self, key):
+        return self.get("AnkkaFlow", key).get("status", {}).get("phase")
+
+    def running(self, flow, **options):
+        """Stores the flow, and gives its key once all its topics are present."""
+        key = key_of(self.create(flow, **options))
+        becomes(lambda: self.condition(key, "Ready").get("reason"), "TopicsPresent")
+        return key
+
+    def gate_of(self, key):
+        conditions = self.get("Pod", key)["status"].get("conditions", ())
+        return next((c for c in conditions if c["type"] == READINESS_GATE), {})
+
+    def gate(self, key):
+        gate = self.gate_of(key)
+        return gate.get("status"), gate.get("reason")
+
+    def events(self, namespace, reason):
+        return [e["note"] for e in self.list("Event", namespace) if e["reason"] == reason]
+
+    def log(self, server):
+        return self.sandbox.process(server).log.read_text()
+
+    def metrics_text(self, server, port=None):
+        port = port or self.sandbox.ports[f"{server}-http"]
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as response:
+            return response.read().decode()
+
+    def metric(self, server, name, port=None, **labels):
+        """The sum over the series with these labels, or None if there is none."""
+        families = text_string_to_metric_families(self.metrics_text(server, port))
+        samples = [s for family in families for s in family.samples if s.name == name]
+        values = [s.value for s in samples if labels.items() <= s.labels.items()]
+        return sum(values) if values else None
+
+    def restart(self, server, **variables):
+        self.sandbox.stop(server)
+        self.sandbox.start(server, self.variables | variables)
+
+    @contextlib.contextmanager
+    def with_flags(self, server, **variables):
+        self.restart(server, **variables)
+        try:
+            yield
+        finally:
+            self.restart(server)
+
+    @contextlib.contextmanager
+    def without(self, server):
+        self.sandbox.stop(server)
+        try:
+            yield
+        finally:
+            self.sandbox.start(server, self.variables)
+
+    def run(self, *arguments, **options):
+        return ankka_gate(
+            *arguments, env={"KUBECONFIG": str(self.sandbox.plane.kubeconfig)}, **options
+        )

@@ -1,0 +1,138 @@
+"""The whole job, with real kubectl and default settings, under each AnkkaFlow CRD."""
+
+import time
+
+import pytest
+import yaml
+
+from ankka_gate.bundled import EXAMPLES
+from tests.support import objects
+from tests.support.objects import CASES
+from tests.support.site import key_of
+from tests.support.waiting import becomes, eventually, stays
+
+INPUT = "shop.cart-events.v1"
+CART, ROUTER, SINK = "default/cart", "default/cart-router", "default/cart-sink"
+
+
+def cart(name, **spec):
+    """The example, which either generation's CRD takes, reading a topic of its own."""
+    value = yaml.safe_load((EXAMPLES / "cart.yaml").read_text())
+    value["metadata"] = {"name": name, "namespace": "default"}
+    value["spec"]["topics"][0] = {"id": "cart-events"}
+    value["spec"] |= spec
+    return value
+
+
+@pytest.mark.parametrize(
+    ("example", "field", "cause", "remedy"),
+    [
+        (
+            "produce-to-unmanaged",
+            "spec.streamlets[0].outlets.audit",
+            'produces to "events", which is unmanaged',
+            "bind the outlet to a managed topic [produce-to-unmanaged]",
+        ),
+        (
+            "no-partition-source",
+            "spec.topics[1].partitions",
+            'managed topic "valid" sets no partitions',
+            "set partitions on the topic",
+        ),
+        (
+            "missing-cluster",
+            "spec.topics[1].cluster",
+            'Secret "kafka-cluster-defualt" not found in namespace "ankka-flow"',
+            'did you mean cluster "default"? [cluster-secret-missing]',
+        ),
+    ],
+)
+def test_broken_flow_is_refused_and_not_stored(any_site, example, field, cause, remedy):
+    done = any_site.kubectl("apply", "-f", EXAMPLES / "broken" / f"{example}.yaml")
+
+    assert done.returncode == 1
+    for part in (f'The AnkkaFlow "cart" is invalid: {field}: ', cause, remedy):
+        assert part in done.stderr
+    assert any_site.list("AnkkaFlow") == []
+
+
+def test_good_flow_gets_its_topics_and_its_reader_waits_for_the_input(any_site):
+    site, kafka, ours = any_site, any_site.kafka, any_site.crd == "ours"
+    assert site.kubectl("apply", "-f", EXAMPLES / "cart.yaml").returncode == 0
+    names = [topic["name"] for topic in site.get("AnkkaFlow", CART)["spec"]["topics"]]
+    assert names == [INPUT, "cart.valid", "cart.rejected"]
+
+    becomes(lambda: site.report(CART).get("present"), "2/3")
+    for name, partitions in (("cart.valid", 6), ("cart.rejected", 3)):
+        assert [len(p.replicas) for p in kafka.describe(name).partitions] == [1] * partitions
+    assert kafka.config("cart.valid")["retention.ms"] == "86400000"
+    eventually(lambda: len(site.events("default", "TopicCreated")) == 2)
+
+    assert site.kubectl("apply", "-f", EXAMPLES / "cart-pods.yaml").returncode == 0
+    becomes(lambda: site.gate(ROUTER), ("False", "TopicMissing"))
+    becomes(lambda: site.gate(SINK), ("True", "TopicsPresent"))
+    assert INPUT in site.gate_of(ROUTER)["message"]
+    why = f'topic "{INPUT}" does not exist'
+    assert why in site.kubectl("get", "topicreport").stdout
+    if ours:
+        eventually(lambda: why in site.kubectl("get", "aflow").stdout)
+        assert site.phase(CART) == "Degraded"
+    stays(lambda: kafka.exists(INPUT), False)
+
+    kafka.create(INPUT)
+    created = time.monotonic()
+    becomes(lambda: site.gate(ROUTER), ("True", "TopicsPresent"))
+    becomes(lambda: site.phase(CART), "Ready" if ours else None)
+    assert time.monotonic() - created < 2
+    assert site.kubectl("wait", "--for=condition=Ready", "topicreport/cart").returncode == 0
+
+    kafka.delete(INPUT)
+    becomes(lambda: site.gate(ROUTER), ("False", "TopicMissing"), within=15)
+    assert site.gate(SINK) == ("True", "TopicsPresent")
+    # Under the platform's CRD the status is its operator's alone.
+    assert ("status" in site.get("AnkkaFlow", CART)) == ours
+
+
+def test_delete_is_carried_out_only_where_no_operator_would(any_site):
+    site, ours = any_site, any_site.crd == "ours"
+    key = site.running(cart("brief", onDelete={"managedTopics": "Delete"}))
+    assert bool(site.get("AnkkaFlow", key)["metadata"].get("finalizers")) == ours
+
+    site.delete("AnkkaFlow", key)
+
+    site.gone("AnkkaFlow", key)
+    becomes(lambda: site.kafka.exists("brief.valid"), not ours)
+
+
+def test_mode_alone_leaves_the_status_to_the_platforms_operator(any_site):
+    with any_site.with_flags("controller", MODE="alone"):
+        key = any_site.running(cart("alone"))
+        expected = "Ready" if any_site.crd == "ours" else None
+        becomes(lambda: any_site.phase(key), expected)
+        stays(lambda: any_site.phase(key), expected, 0.3)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case_through_the_api_server(any_site, dead_address, name):
+    site, case = any_site, CASES[name]
+    for kind, namespace in (("FlowPolicy", ""), ("AnkkaFlow", ""), ("Secret", "ankka-flow")):
+        for stored in site.list(kind, namespace):
+            site.delete(kind, key_of(stored), unchecked=True)
+    for namespace in ("shop", "finance"):
+        site.try_create(objects.namespace(namespace))
+    *before, subject = case.documents(lambda match: dead_address(match[0]))
+    for each in before:
+        site.create(each, unchecked=True)
+
+    def verdict():
+        return site.try_create(subject, dry_run=True)
+
+    if case.of_engine_generation and site.crd == "sidecar":
+        assert "unknown field" in verdict().body["message"]
+        return
+    # A flow may be allowed from a cache that is a moment old. It is never denied from one.
+    eventually(lambda: case.findings <= set(verdict().findings))
+    reply = site.try_create(subject)
+    case.assert_verdict(reply.ok, reply.findings)
+    assert not (case.quiet and reply.warnings)
+    assert bool(site.get("AnkkaFlow", key_of(subject))) == case.allowed

@@ -1,0 +1,62 @@
+"""Fresh reads before a denial, against the real API server."""
+
+import asyncio
+
+from aiohttp import web
+
+from ankka_gate.flow.policy import Policy
+from ankka_gate.kube.api import Api
+from ankka_gate.rules.finding import Basis
+from ankka_gate.rules.flow_index import FlowIndex
+from ankka_gate.rules.review import FlowWrite
+from ankka_gate.rules.world import World
+from tests.support.objects import NOW, cluster, flow, managed, policy, secret, typed
+from tests.support.proxies import ApiProxy
+from webhook.fresh import FreshReads, Reviewer
+
+
+async def rules_broken(site, stale, value):
+    async with Api(str(site.sandbox.plane.kubeconfig)) as api:
+        reviewer = Reviewer(lambda: stale, FreshReads(api, "ankka-flow"))
+        findings = await reviewer.review(FlowWrite(typed(value)), value["metadata"]["namespace"])
+    return [finding.rule for finding in findings]
+
+
+async def test_stale_secret_or_rival_denies_nothing(site, ns):
+    gone = typed(flow(ns, managed(name="taken"), name="gone"))
+    for clusters in ({}, {"default": cluster("default", partitions=None)}):
+        stale = World(NOW, clusters=clusters, flows=FlowIndex([gone]))
+        assert await rules_broken(site, stale, flow(ns, managed(name="taken"))) == []
+
+
+async def test_namespace_too_new_for_the_cache_escapes_no_policy(site, ns):
+    site.patch("Namespace", ns, {"metadata": {"labels": {"env": "prod"}}})
+    limit = policy("p", namespaceSelector={"matchLabels": {"env": "prod"}}, replicas={"min": 3})
+    stale = World(
+        NOW, clusters={"default": cluster("default")}, policies={"p": typed(limit, Policy)}
+    )
+    assert await rules_broken(site, stale, flow(ns, managed())) == ["policy-replicas"]
+
+
+async def test_requests_share_only_a_read_that_begins_after_them(site, ns, tmp_path):
+    basis, answered, release = Basis("cluster", ns), asyncio.Event(), asyncio.Event()
+    async with ApiProxy(site, tmp_path) as proxy, Api(str(proxy.kubeconfig)) as api:
+
+        async def slow_not_found(request):
+            proxy.fault = None
+            answered.set()
+            await release.wait()
+            return web.Response(status=404)
+
+        proxy.fault = slow_not_found
+        reads = FreshReads(api, "ankka-flow")
+        early = asyncio.create_task(reads.read([basis]))
+        await answered.wait()
+        site.create(secret(ns, site.kafka.bootstrap))
+        late = asyncio.gather(*(reads.read([basis]) for _ in range(100)))
+        await asyncio.sleep(0.05)
+        release.set()
+
+        assert await early == {basis: None}
+        assert all(result[basis].name == ns for result in await late)
+        assert len(proxy.requests) == 2

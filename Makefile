@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCE := ankka_gate webhook controller certs
 
-.PHONY: install demo test test-quick soak image-check lint generate lock
+.PHONY: install demo test test-quick soak bench image-check lint generate lock
 
 install: $(VENV)/.installed
 
@@ -26,6 +26,10 @@ test-quick: install
 # The fault suite with more rounds, then ten minutes of churn.
 soak: install
 	FAULT_ROUNDS=3 $(BIN)/pytest -s tests/faults/test_faults.py tests/faults/soak.py
+
+# ONLY names some of the measurements. Needs Go, to build the reference.
+bench: install
+	$(BIN)/python -m benchmarks $(ONLY)
 
 # Needs root and buildah. BASE=debootstrap makes a base without an image registry.
 BASE ?= python:3.11-slim

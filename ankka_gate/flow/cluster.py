@@ -1,5 +1,7 @@
 """A Kafka cluster, read once from its `kafka-cluster-<name>` Secret."""
 
+import re
+
 import javaproperties
 from msgspec import structs
 
@@ -44,8 +46,15 @@ class Cluster(Object, frozen=True):
 
 
 def read_properties(text: str) -> dict[str, str]:
-    """Reads as `java.util.Properties` does. Raises ValueError where it would throw."""
-    return javaproperties.loads(text)
+    """Reads as `java.util.Properties` does, less an empty key. Raises ValueError as it throws."""
+    lines, continued = [], False
+    for line in re.split(r"\r\n?|\n", text):
+        content = line.lstrip(" \t\f")
+        # After a lone backslash Java starts afresh and sees a comment, where the library does not.
+        if continued or not (content == "\\" or content.startswith(("#", "!"))):
+            lines.append(line)
+            continued = (len(line) - len(line.rstrip("\\"))) % 2 == 1
+    return {key: value for key, value in javaproperties.loads("\n".join(lines)).items() if key}
 
 
 def read_cluster(secret: Secret) -> Cluster | None:

@@ -130,6 +130,8 @@ class Api:
                 await self._load_credentials()
         headers = {"Content-Type": content_type, "User-Agent": "ankka-gate"}
         await self._client.update_params_for_auth(headers, [], ["BearerToken"])
+        # A token file may end in a line break.
+        headers = {name: value.strip() for name, value in headers.items()}
         host = self._configuration.host
         if method != "GET":
             self._guard()

@@ -42,7 +42,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ankka-gate"
 
 
-def _once(name: str, what: str, fetch: Callable[[Path], None]) -> Path:
+def fetched_once(name: str, what: str, fetch: Callable[[Path], None]) -> Path:
     """A folder that `fetch` has filled to the end, now or earlier."""
     folder = cache_folder() / name
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -84,7 +84,9 @@ def conda_programs(*specs: str) -> Path:
             ) from None
 
     digest = hashlib.sha256(repr(specs).encode()).hexdigest()[:8]
-    return _once(f"{specs[0].split()[0]}-{digest}", f"{names} from conda-forge", fetch) / "bin"
+    return (
+        fetched_once(f"{specs[0].split()[0]}-{digest}", f"{names} from conda-forge", fetch) / "bin"
+    )
 
 
 def kubernetes_programs() -> Path:
@@ -140,4 +142,4 @@ def kafka_jars() -> Path:
         shutil.rmtree(folder / "m2")
 
     what = f"Apache Kafka {KAFKA_VERSION} from Maven Central"
-    return _once(f"kafka-{KAFKA_VERSION}", what, fetch) / "jars"
+    return fetched_once(f"kafka-{KAFKA_VERSION}", what, fetch) / "jars"

@@ -158,7 +158,7 @@ def test_flood_of_denials_and_hostile_requests_starves_no_good_apply(site, repli
     with Load(site), ThreadPoolExecutor(8) as pool:
         lengths = [100, 8 << 20] * 25
         waiting = [hostile(port, length) for port in replicas.ports.values() for length in lengths]
-        assert set(pool.map(deny, range(2000))) == {422}
+        assert set(pool.map(deny, range(2000 if ROUNDS > 1 else 400))) == {422}
         statuses = []
         for connection in waiting:
             with connection, http.client.HTTPResponse(connection) as response:

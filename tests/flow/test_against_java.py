@@ -29,6 +29,7 @@ public class Read {
     if (format.equals("properties")) {
       var properties = new Properties();
       properties.load(new StringReader(text));
+      properties.remove("");
       return properties;
     }
     if (format.equals("address")) return List.of(Utils.getHost(text), Utils.getPort(text));

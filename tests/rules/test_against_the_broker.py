@@ -2,6 +2,7 @@
 
 import random
 
+from confluent_kafka import KafkaError
 from confluent_kafka.admin import NewTopic
 
 from ankka_gate.flow.topic_config import BROKER_KEYS, TOPIC_KEYS
@@ -33,7 +34,8 @@ VALUES = [
 def refused_by_broker(site, topics):
     orders = [NewTopic(t["name"], 1, 1, config=t.get("topicConfig", {})) for t in topics]
     futures = site.kafka.admin.create_topics(orders, validate_only=True)
-    return [futures[topic["name"]].exception() is not None for topic in topics]
+    errors = [futures[topic["name"]].exception() for topic in topics]
+    return [e is not None and e.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS for e in errors]
 
 
 def refused_by_us(topics, rule):

@@ -1,0 +1,1 @@
+"""Each measurement beside its reference, on loopback. Run by `make bench`."""

@@ -21,8 +21,9 @@ from controller.planning.steps import Creation, Deletion
 log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 10
-# Lets the changes of flows that arrive together share a request.
-_LINGER = 0.02
+# Each request costs the broker a metadata update, so changes gather while more keep coming.
+_QUIET = 0.05
+_LONGEST_GATHERING = 1.0
 _AFTER_REFUSAL = 3.0
 
 
@@ -179,10 +180,16 @@ class KafkaWatch:
     async def _change(self) -> None:
         while True:
             await self._to_change.wait()
-            await asyncio.sleep(_LINGER)
-            self._to_change.clear()
-            while self._queued:
+            deadline = time.monotonic() + _LONGEST_GATHERING
+            while self._to_change.is_set() and time.monotonic() < deadline:
+                self._to_change.clear()
+                await asyncio.sleep(_QUIET)
+            if self._queued:
                 await self._change_next()
+            while len(self._queued) >= topics.BATCH_SIZE:
+                await self._change_next()
+            if self._queued:
+                self._to_change.set()
 
     async def run(self, on_unused: Callable[[], None]) -> None:
         try:

@@ -31,8 +31,8 @@ class PodGates:
 
     def set(self, flow: Flow, gates: dict[str, Gate]) -> None:
         if self._gates.get(flow.key) != gates:
-            self._gates[flow.key] = gates
             self.wake(flow)
+        self._gates[flow.key] = gates
 
     def forget(self, key: str) -> None:
         self._gates.pop(key, None)

@@ -1,5 +1,6 @@
 """What `check` and `explain` share: the files, and the world that they are judged in."""
 
+import gc
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -72,6 +73,8 @@ def check_paths(
         say_unreadable(stored)
         raise SystemExit(UNREADABLE)
 
+    # All that is read stays in use until the command ends, so collections would only walk it.
+    gc.disable()
     documents, unreadable = read_paths(paths)
     checker = Checker(stored, namespace)
     results = checker.check(documents)

@@ -106,7 +106,7 @@ def _parse_json(text: str) -> Iterator[tuple[Any, int, int, str]]:
             raise ParseError(TOO_DEEP, line) from None
         except ScalarError as error:
             raise ParseError(str(error), line) from None
-        if nests_deeper(value, MAX_NESTING):
+        if isinstance(value, dict | list) and nests_deeper(value, MAX_NESTING):
             raise ParseError(TOO_DEEP, line)
         written = text[start:end]
         if _LONE_SURROGATE.search(written):

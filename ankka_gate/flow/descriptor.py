@@ -45,6 +45,9 @@ class Misshapen(_Part, frozen=True):
     path: str
     expected: str
 
+    def ports(self, side: str) -> tuple[DeclaredPort, ...]:
+        return ()
+
 
 _DECODER = msgspec.json.Decoder(Descriptor)
 _MISMATCH = re.compile(r"Expected `(\w+)[^`]*`.*?(?: - at `\$(.*)`)?")

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw, structs
 
 from ankka_gate.flow.names import FLOW_API_VERSION, FLOW_KIND, SHARE_WITH
-from ankka_gate.flow.objects import Object, Owner, Record
+from ankka_gate.flow.objects import Object, Owner, Record, shared_empty_map
 
 
 class AnkkaTopic(Record, frozen=True):
@@ -22,10 +22,10 @@ class Topic(Record, frozen=True):
     bootstrap_servers: str | None = None
     partitions: int | None = None
     replicas: int | None = None
-    connection_config: dict[str, str] = {}
-    producer_config: dict[str, str] = {}
-    consumer_config: dict[str, str] = {}
-    topic_config: dict[str, str] = {}
+    connection_config: dict[str, str] = shared_empty_map()
+    producer_config: dict[str, str] = shared_empty_map()
+    consumer_config: dict[str, str] = shared_empty_map()
+    topic_config: dict[str, str] = shared_empty_map()
     batch: dict[str, Any] | None = None
 
     @property
@@ -59,9 +59,9 @@ class Streamlet(Record, frozen=True):
     replicas: int | None = None
     parallelism: int | None = None
     flink: dict[str, Any] | None = None
-    config: dict[str, Any] = {}
-    inlets: dict[str, str] = {}
-    outlets: dict[str, str] = {}
+    config: dict[str, Any] = shared_empty_map()
+    inlets: dict[str, str] = shared_empty_map()
+    outlets: dict[str, str] = shared_empty_map()
 
 
 class OnDelete(Record, frozen=True):

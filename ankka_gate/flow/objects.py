@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from ankka_gate.flow.names import FINALIZER, GATE_GROUP
 
@@ -11,6 +11,14 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 class Record(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
     """Immutable JSON data. It holds no cycles, so the garbage collector need not track it."""
+
+
+_NO_ENTRIES: dict[str, Any] = {}
+
+
+def shared_empty_map() -> Any:
+    """A field whose default is one dict for all, which spares a stored flow some thirty of them."""
+    return field(default_factory=lambda: _NO_ENTRIES)
 
 
 class Owner(Record, frozen=True):
@@ -29,8 +37,8 @@ class Meta(Record, frozen=True):
     generation: int = 0
     creation_timestamp: str | None = None
     deletion_timestamp: str | None = None
-    labels: dict[str, str] = {}
-    annotations: dict[str, str] = {}
+    labels: dict[str, str] = shared_empty_map()
+    annotations: dict[str, str] = shared_empty_map()
     finalizers: tuple[str, ...] = ()
     owner_references: tuple[Owner, ...] = ()
 
@@ -66,6 +74,8 @@ class Meta(Record, frozen=True):
 
     def without_last_applied(self) -> "Meta":
         """kubectl keeps a second copy of the whole object in an annotation."""
+        if _LAST_APPLIED not in self.annotations:
+            return self
         kept = {k: v for k, v in self.annotations.items() if k != _LAST_APPLIED}
         return structs.replace(self, annotations=kept)
 

@@ -1,7 +1,10 @@
 """A FlowPolicy: what a platform team lets pipelines do."""
 
+import re
+from collections.abc import Callable
 from datetime import datetime
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
+from functools import lru_cache
 from typing import Any
 
 from ankka_gate.flow.objects import Meta, Object, Record
@@ -66,17 +69,19 @@ class Patterns(Record, frozen=True):
     deny: tuple[str, ...] | None = None
 
     def permits(self, name: str, namespace: str) -> bool:
-        if self.deny and _any_matches(self.deny, name, namespace):
+        if self.deny and _matcher(self.deny, namespace)(name):
             return False
-        return self.allow is None or _any_matches(self.allow, name, namespace)
+        return self.allow is None or bool(_matcher(self.allow, namespace)(name))
 
 
 def expand(pattern: str, namespace: str) -> str:
     return pattern.replace("${namespace}", namespace)
 
 
-def _any_matches(patterns: tuple[str, ...], name: str, namespace: str) -> bool:
-    return any(fnmatchcase(name, expand(pattern, namespace)) for pattern in patterns)
+@lru_cache(maxsize=4096)
+def _matcher(patterns: tuple[str, ...], namespace: str) -> Callable[[str], object]:
+    alternatives = [translate(expand(pattern, namespace)) for pattern in patterns]
+    return re.compile("|".join(alternatives) or "(?!)").match
 
 
 class DeletionLimit(Record, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ankka_gate.flow.brokers import BrokersError, parse_brokers
 from ankka_gate.flow.cluster import Cluster
-from ankka_gate.flow.descriptor import Descriptor, Misshapen, read_descriptor
+from ankka_gate.flow.descriptor import DeclaredPort, Descriptor, Misshapen, read_descriptor
 from ankka_gate.flow.model import Flow, Streamlet, Topic
 from ankka_gate.flow.text import printable
 
@@ -51,6 +51,14 @@ class ResolvedTopic(Struct, frozen=True, gc=False):
         return ",".join(sorted(self.addresses))
 
     @property
+    def has_own_connection(self) -> bool:
+        """The resource gives it brokers or client settings."""
+        spec = self.spec
+        return spec.bootstrap_servers is not None or bool(
+            spec.connection_config or spec.producer_config or spec.consumer_config
+        )
+
+    @property
     def own_configs(self) -> dict[str, dict[str, str]]:
         return {
             "connectionConfig": self.spec.connection_config,
@@ -74,6 +82,8 @@ class Port(Struct, frozen=True, gc=False):
     name: str
     topic_id: str
     topic: ResolvedTopic | None
+    # None if the descriptor has no such port, or cannot be read.
+    declared: DeclaredPort | None
 
     @property
     def field(self) -> str:
@@ -167,13 +177,15 @@ def resolve(flow: Flow, clusters: Mapping[str, Cluster]) -> ResolvedFlow:
     streamlets = []
     all_ports: list[Port] = []
     for index, spec in enumerate(flow.spec.streamlets):
-        ports = [
-            Port(spec.name, index, side, name, topic_id, by_id.get(topic_id))
-            for side, bindings in (("inlets", spec.inlets), ("outlets", spec.outlets))
-            for name, topic_id in bindings.items()
-        ]
-        all_ports += ports
         descriptor = read_descriptor(spec.descriptor)
+        ports = []
+        for side, bindings in (("inlets", spec.inlets), ("outlets", spec.outlets)):
+            declared = {port.name: port for port in descriptor.ports(side)}
+            for name, id in bindings.items():
+                ports.append(
+                    Port(spec.name, index, side, name, id, by_id.get(id), declared.get(name))
+                )
+        all_ports += ports
         streamlets.append(ResolvedStreamlet(index, spec, spec.name, descriptor, ports))
     managed = [topic for topic in topics if topic.managed]
     return ResolvedFlow(flow, flow.spec.pipeline, topics, managed, streamlets, all_ports)

@@ -59,7 +59,7 @@ def java_trim(text: str) -> str:
 
 def java_integer(text: str, bits: int) -> int | None:
     """What `Long.parseLong` or `Integer.parseInt` gives."""
-    if not _INTEGER.fullmatch(text):
+    if not (text.isdecimal() and len(text) < 20) and not _INTEGER.fullmatch(text):
         return None
     value = int(text)
     return value if -(1 << bits - 1) <= value < 1 << bits - 1 else None

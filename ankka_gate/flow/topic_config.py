@@ -43,7 +43,14 @@ class ConfigKey:
     def parse(self, text: str) -> Value | None:
         """The value as the broker holds it, or None if the broker would refuse it."""
         text = java_trim(text)
+        number: float | None
         match self.type:
+            case "long":
+                number = java_integer(text, 64)
+            case "int":
+                number = java_integer(text, 32)
+            case "double":
+                number = java_double(text)
             case "boolean":
                 return {"true": True, "false": False}.get(text.lower())
             case "string":
@@ -55,8 +62,6 @@ class ConfigKey:
                 items = _items(text)
                 valid = text == "*" or all(map(_THROTTLED_REPLICA.fullmatch, items))
                 return items if valid else None
-        bits = 32 if self.type == "int" else 64
-        number = java_double(text) if self.type == "double" else java_integer(text, bits)
         if number is None or number == self.also:
             return number
         too_low = self.least is not None and number < self.least

@@ -9,24 +9,24 @@ import contextlib
 import copy
 import os
 import time
+import urllib.request
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import aiohttp
 import msgspec
-from kubernetes_asyncio import config
-from kubernetes_asyncio.client import ApiClient, Configuration
 from msgspec import Raw, Struct
 
 from ankka_gate.flow.text import printable
+from ankka_gate.kube.library import ApiClient, Configuration, config
 from ankka_gate.kube.resources import Resource
 
 T = TypeVar("T")
 
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
-_PAGE_SIZE = 500
+_PAGE_SIZE = 250
 _CREDENTIALS_SECONDS = 60
 
 
@@ -73,7 +73,7 @@ class Api:
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
         self._kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or None
         self._context = context
-        self._configuration: Any = Configuration()
+        self._configuration = Configuration()
         self._loaded_at = 0.0
         self._guard: Callable[[], None] = lambda: None
         # The namespace of the kubeconfig's context, or of the pod.
@@ -81,8 +81,10 @@ class Api:
 
     async def __aenter__(self) -> "Api":
         await self._load_credentials()
+        # Otherwise each request searches the environment for a proxy, and the disk for a .netrc.
+        self._configuration.trust_env = bool(urllib.request.getproxies())
         try:
-            self._client: Any = ApiClient(self._configuration)
+            self._client = ApiClient(self._configuration)
         except OSError as error:
             raise ApiError(0, f"the kubeconfig's certificates cannot be used: {error}") from None
         return self
@@ -104,7 +106,7 @@ class Api:
                 config.load_incluster_config(self._configuration)
                 return
             path = self._kubeconfig or str(Path.home() / ".kube/config")
-            loader: Any = await config.load_kube_config(
+            loader = await config.load_kube_config(
                 path, self._context, self._configuration, persist_config=False
             )
             self.namespace = loader.current_context["context"].get("namespace", "default")

@@ -85,13 +85,15 @@ class Cache(Generic[T]):
 
     def _set(self, key: str, value: T | None) -> None:
         old = self.items.get(key)
+        # The old one stays, since listeners hold it and an equal copy would double the memory.
+        if old == value:
+            return
         if value is None:
-            self.items.pop(key, None)
+            del self.items[key]
         else:
             self.items[key] = value
-        if old != value:
-            for listener in self.listeners:
-                listener(key, old, value)
+        for listener in self.listeners:
+            listener(key, old, value)
 
     def _read_or_skip(self, raw: Raw) -> T | None:
         try:

@@ -16,11 +16,6 @@ _SECURE = (
 )
 
 
-def _has_client_config(topic: ResolvedTopic) -> bool:
-    spec = topic.spec
-    return bool(spec.connection_config or spec.producer_config or spec.consumer_config)
-
-
 @rule(
     "credentials-in-resource",
     Severity.DENY,
@@ -34,8 +29,8 @@ def credentials_in_resource(flow: ResolvedFlow, context: Context) -> Iterator[Pr
 
     Whoever can read flows can read it, and so can Git. A `${provider:...}` reference passes.
     """
-    for topic in filter(_has_client_config, flow.topics):
-        for map_name, config in topic.own_configs.items():
+    for topic in flow.topics:
+        for map_name, config in topic.own_configs.items() if topic.has_own_connection else ():
             for key, value in config.items():
                 if is_credential(key, value):
                     yield Problem(
@@ -64,9 +59,7 @@ def _strangers(text: str, cluster: Cluster) -> bool:
 
 def redirections(topic: ResolvedTopic) -> Iterator[Problem]:
     cluster = topic.cluster
-    if cluster is None or (topic.addresses <= cluster.addresses and not _has_client_config(topic)):
-        return
-    if not _inherits_credentials(topic, cluster):
+    if cluster is None or not _inherits_credentials(topic, cluster):
         return
     inherits = f"topic {quote(topic.id)} inherits the credentials of {secret_of(cluster.name)}"
     if strangers := sorted(topic.addresses - cluster.addresses):
@@ -112,5 +105,5 @@ def credentials_redirected(flow: ResolvedFlow, context: Context) -> Iterator[Pro
     the author chose. The controller makes no connection for such a topic.
     """
     for topic in flow.topics:
-        if topic.spec.bootstrap_servers is not None or _has_client_config(topic):
+        if topic.has_own_connection:
             yield from redirections(topic)

@@ -54,8 +54,12 @@ def contract_fault(contract: Contract, engine: bool) -> _Fault | None:
     return None
 
 
-def _port_faults(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterator[_Fault]:
+def _port_faults(
+    streamlet: ResolvedStreamlet, descriptor: Descriptor, sound: set[tuple[Contract, bool]]
+) -> Iterator[_Fault]:
+    """`sound` gathers the flow's good contracts, since each is on at least two ports."""
     seen = set()
+    engine = descriptor.engine is not None
     for side in SIDES:
         for index, port in enumerate(descriptor.ports(side)):
             name = port.name or ""
@@ -68,9 +72,11 @@ def _port_faults(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterat
             seen.add(name)
             if port.contract is None:
                 yield f"{side}[{index}].contract", f"no contract on port {quote(name)}", "add one"
-            elif generation_is_clear(streamlet, descriptor) and (
-                fault := contract_fault(port.contract, descriptor.engine is not None)
-            ):
+            elif (port.contract, engine) in sound:
+                continue
+            elif not (fault := contract_fault(port.contract, engine)):
+                sound.add((port.contract, engine))
+            elif generation_is_clear(streamlet, descriptor):
                 key, has, remedy = fault
                 yield f"{side}[{index}].contract.{key}", f"{has} on port {quote(name)}", remedy
 
@@ -78,26 +84,40 @@ def _port_faults(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterat
 def _parameter_faults(descriptor: Descriptor) -> Iterator[_Fault]:
     seen = set()
     for index, parameter in enumerate(descriptor.config_parameters or ()):
-        at, key = f"config_parameters[{index}]", parameter.key or ""
+        key = parameter.key or ""
         if not _PARAMETER_KEY.fullmatch(key):
-            yield f"{at}.key", f"the parameter key {quote(key)}", _START_WITH_LETTER
+            yield (
+                f"config_parameters[{index}].key",
+                f"the parameter key {quote(key)}",
+                _START_WITH_LETTER,
+            )
         elif key in seen:
-            yield f"{at}.key", f"two parameters named {quote(key)}", "declare each once"
+            yield (
+                f"config_parameters[{index}].key",
+                f"two parameters named {quote(key)}",
+                "declare each once",
+            )
         seen.add(key)
         kind = PARAMETER_TYPES.get(parameter.type or "STRING")
         if kind is None:
             has = f"the type {quote(parameter.type or '')} on parameter {quote(key)}"
-            yield f"{at}.type", has, "use one of " + ", ".join(PARAMETER_TYPES)
+            yield (
+                f"config_parameters[{index}].type",
+                has,
+                "use one of " + ", ".join(PARAMETER_TYPES),
+            )
         elif parameter.default_value and not kind.accepts(parameter.default_value):
             has = f"a default for parameter {quote(key)} that is no {parameter.type}"
-            yield f"{at}.default_value", has, f"write {kind.expected}"
+            yield f"config_parameters[{index}].default_value", has, f"write {kind.expected}"
 
 
-def _faults(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterator[_Fault]:
+def _faults(
+    streamlet: ResolvedStreamlet, descriptor: Descriptor, sound: set[tuple[Contract, bool]]
+) -> Iterator[_Fault]:
     if not is_dns_label(descriptor.name or ""):
         has = f"the name {quote(descriptor.name)}" if descriptor.name else "no name"
         yield "name", has, 'use 1 to 63 lower-case letters, digits and inner "-"'
-    yield from _port_faults(streamlet, descriptor)
+    yield from _port_faults(streamlet, descriptor, sound)
     if descriptor.config_parameters:
         yield from _parameter_faults(descriptor)
 
@@ -116,6 +136,7 @@ def descriptor_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem
     has a contract of its generation's form, and a default parses as its parameter's type.
     Unknown keys are ignored.
     """
+    sound: set[tuple[Contract, bool]] = set()
     for streamlet in flow.streamlets:
         descriptor = streamlet.descriptor
         if isinstance(descriptor, Misshapen):
@@ -126,34 +147,40 @@ def descriptor_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem
                 f"write {descriptor.expected} here",
             )
             continue
-        for path, has, remedy in _faults(streamlet, descriptor):
+        for path, has, remedy in _faults(streamlet, descriptor, sound):
             cause = f"the descriptor of streamlet {quote(streamlet.name)} has {has}"
             yield Problem(f"{streamlet.field}.descriptor.{path}", cause, remedy)
 
 
-def _parameter_problems(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterator[Problem]:
-    def problem(key: str, cause: str, remedy: str, near: Near | None = None) -> Problem:
-        return Problem(
-            f"{streamlet.field}.config.{printable(key)}",
-            f"parameter {quote(key)} of streamlet {quote(streamlet.name)} {cause}",
-            remedy,
-            near,
-        )
+def _parameter_problem(
+    streamlet: ResolvedStreamlet, key: str, cause: str, remedy: str, near: Near | None = None
+) -> Problem:
+    return Problem(
+        f"{streamlet.field}.config.{printable(key)}",
+        f"parameter {quote(key)} of streamlet {quote(streamlet.name)} {cause}",
+        remedy,
+        near,
+    )
 
+
+def _parameter_problems(streamlet: ResolvedStreamlet, descriptor: Descriptor) -> Iterator[Problem]:
     config = streamlet.spec.config
-    declared = {p.key or "": p for p in reversed(descriptor.config_parameters or ())}
-    for key, value in config.items():
-        if value is None:
+    declared: dict[str, Parameter] = {}
+    for parameter in descriptor.config_parameters or ():
+        key = parameter.key or ""
+        if key in declared:
             continue
-        if key not in declared:
+        declared[key] = parameter
+        if (value := config.get(key)) is not None:
+            if wrong := _wrong_value(key, parameter, value):
+                yield _parameter_problem(streamlet, key, *wrong)
+        elif parameter.default_value is None and _PARAMETER_KEY.fullmatch(key):
+            cause = "has no default and is not set"
+            yield _parameter_problem(streamlet, key, cause, "set it under config")
+    for key, value in config.items():
+        if key not in declared and value is not None:
             near = Near("parameter", key, declared.keys)
-            yield problem(key, "is not in its descriptor", "remove it", near)
-        elif wrong := _wrong_value(key, declared[key], value):
-            yield problem(key, *wrong)
-    for key, parameter in reversed(declared.items()):
-        required = parameter.default_value is None and _PARAMETER_KEY.fullmatch(key)
-        if required and config.get(key) is None:
-            yield problem(key, "has no default and is not set", "set it under config")
+            yield _parameter_problem(streamlet, key, "is not in its descriptor", "remove it", near)
 
 
 def _wrong_value(key: str, parameter: Parameter, value: Any) -> tuple[str, str] | None:

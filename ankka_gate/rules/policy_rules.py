@@ -122,9 +122,12 @@ def policy_cluster(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     for policy in context.policies:
         if not (patterns := policy.spec.clusters):
             continue
+        names = {topic.cluster_name for topic in flow.topics}
+        refused = {
+            name for name in names if name is not None and not patterns.permits(name, namespace)
+        }
         for topic in flow.topics:
-            name = topic.cluster_name
-            if name is not None and not patterns.permits(name, namespace):
+            if (name := topic.cluster_name) in refused:
                 fact = f"topic {quote(topic.id)} is on cluster {quote(name)}"
                 field = f"{topic.field}.cluster"
                 yield _unlisted(policy, patterns, flow, field, fact, of=(topic.name, name))
@@ -159,6 +162,8 @@ def policy_inline_brokers(flow: ResolvedFlow, context: Context) -> Iterator[Prob
         if not (patterns := policy.spec.inline_brokers):
             continue
         for topic in flow.topics:
+            if not topic.has_own_connection:
+                continue
             for field, addresses in _inline_brokers(topic):
                 if refused := sorted(a for a in addresses if not patterns.permits(a, namespace)):
                     fact = f"topic {quote(topic.id)} names its own brokers {listing(refused)}"
@@ -263,9 +268,13 @@ def policy_topic_config(flow: ResolvedFlow, context: Context) -> Iterator[Proble
     """
     for policy in context.policies:
         for key, limit in policy.spec.topic_config.items():
+            # A flow's topics mostly share their values.
+            breaches: dict[str | None, _ConfigBreach | None] = {}
             for topic in flow.managed_topics:
                 text = topic.spec.topic_config.get(key)
-                if breach := _config_breach(key, text, limit):
+                if text not in breaches:
+                    breaches[text] = _config_breach(key, text, limit)
+                if breach := breaches[text]:
                     has, wanted, way, excess = breach
                     yield _breach(
                         policy,

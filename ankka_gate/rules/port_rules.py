@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ankka_gate.flow.descriptor import Contract, Descriptor
-from ankka_gate.flow.resolve import SIDES, Port, ResolvedFlow, ResolvedStreamlet
+from ankka_gate.flow.resolve import Port, ResolvedFlow, ResolvedStreamlet
 from ankka_gate.flow.text import printable, quote
 from ankka_gate.rules.descriptor_rules import contract_fault, generation_is_clear, is_port_name
 from ankka_gate.rules.finding import Near, Problem, Severity
@@ -82,11 +82,13 @@ def topic_unused(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
 def _unbound(flow: ResolvedFlow, side: str) -> Iterator[tuple[str, str]]:
     """The field and the cause for each port that is declared and has no topic."""
     for streamlet in flow.streamlets:
-        if not isinstance(streamlet.descriptor, Descriptor):
-            continue
         bound = streamlet.spec.inlets if side == "inlets" else streamlet.spec.outlets
-        for name in {port.name: None for port in streamlet.descriptor.ports(side)}:
-            if name not in bound and name and is_port_name(name):
+        reported = set()
+        for port in streamlet.descriptor.ports(side):
+            if (name := port.name) not in bound and name and is_port_name(name):
+                if name in reported:
+                    continue
+                reported.add(name)
                 yield (
                     f"{streamlet.field}.{side}.{printable(name)}",
                     f"{side[:-1]} {quote(name)} of streamlet {quote(streamlet.name)} has no topic",
@@ -119,10 +121,6 @@ def outlet_unbound(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
         yield Problem(field, cause, "bind it under outlets if its records are wanted")
 
 
-def _declared(descriptor: Descriptor) -> dict[tuple[str, str | None], Contract | None]:
-    return {(side, port.name): port.contract for side in SIDES for port in descriptor.ports(side)}
-
-
 @rule(
     "port-undeclared",
     Severity.DENY,
@@ -132,12 +130,11 @@ def _declared(descriptor: Descriptor) -> dict[tuple[str, str | None], Contract |
 )
 def port_undeclared(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """The flow binds a port that the streamlet's descriptor does not have."""
-    for streamlet in flow.streamlets:
-        if isinstance(streamlet.descriptor, Descriptor):
-            declared = _declared(streamlet.descriptor)
-            for port in streamlet.ports:
-                if (port.side, port.name) not in declared:
-                    yield _undeclared(port, streamlet.descriptor)
+    for port in flow.ports:
+        if port.declared is None:
+            descriptor = flow.streamlets[port.streamlet_index].descriptor
+            if isinstance(descriptor, Descriptor):
+                yield _undeclared(port, descriptor)
 
 
 def _undeclared(port: Port, descriptor: Descriptor) -> Problem:
@@ -157,9 +154,8 @@ def _contracts(streamlet: ResolvedStreamlet) -> Iterator[tuple[Port, Contract, b
     descriptor = streamlet.descriptor
     if isinstance(descriptor, Descriptor) and generation_is_clear(streamlet, descriptor):
         engine = descriptor.engine is not None
-        declared = _declared(descriptor)
         for port in streamlet.ports:
-            contract = declared.get((port.side, port.name))
+            contract = port.declared and port.declared.contract
             if port.topic and contract and not contract_fault(contract, engine):
                 yield port, contract, engine
 
@@ -182,6 +178,10 @@ def contract_mismatch(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
     their names are equal, and their fingerprints too where both have one. The later port is
     reported, in the order of streamlets with inlets first.
     """
+    bound = [(port.topic_id, port.declared.contract) for port in flow.ports if port.declared]
+    # Nearly always each topic has just one contract, and then none needs a closer look.
+    if len(set(bound)) == len(dict(bound)):
+        return
     agreed: dict[tuple[str, bool], tuple[Port, Contract]] = {}
     for streamlet in flow.streamlets:
         for port, contract, engine in _contracts(streamlet):

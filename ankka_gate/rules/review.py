@@ -90,10 +90,11 @@ def _review_write(change: FlowWrite, world: World) -> list[Finding]:
     if stored:
         context = structs.replace(context, stored=stored)
     rules = _WITH_POLICY if context.policies else rulebook.FLOW_RULES
-    reported = run(rules, resolve(new, world.clusters), context)
+    if not (reported := run(rules, resolve(new, world.clusters), context)):
+        return findings
     # Only the rules that have something to excuse are run on the stored flow.
     failed = {rule.id: rule for rule, _ in reported}.values()
-    standing = Standing(run(failed, stored, context)) if stored and reported else None
+    standing = Standing(run(failed, stored, context)) if stored else None
     return findings + judge(reported, meta, context, standing)
 
 

@@ -17,28 +17,25 @@ MAX_NESTING = 64
 _ABOVE_STREAMLET_FIELDS = 4
 
 
-def nests_deeper(value: Any, limit: int) -> bool:
-    level = [value]
-    for _ in range(limit + 1):
-        containers = [each for each in level if isinstance(each, dict | list)]
-        if not containers:
-            return False
-        level = [
-            inner
-            for each in containers
-            for inner in (each.values() if isinstance(each, dict) else each)
-        ]
-    return True
+def nests_deeper(value: dict[str, Any] | list[Any], limit: int) -> bool:
+    if limit == 0:
+        return True
+    for inner in value.values() if isinstance(value, dict) else value:
+        if isinstance(inner, (dict, list)) and nests_deeper(inner, limit - 1):
+            return True
+    return False
 
 
 def _too_deep(streamlet: Streamlet) -> str | None:
     room = MAX_NESTING - _ABOVE_STREAMLET_FIELDS
     if streamlet.config and nests_deeper(streamlet.config, room):
         return "config"
+    # It cannot nest deeper than it has brackets, and few descriptors have that many.
     text = bytes(streamlet.descriptor)
-    if text.count(b"{") + text.count(b"[") > room and nests_deeper(msgspec.json.decode(text), room):
-        return "descriptor"
-    return None
+    if text.count(b"{") + text.count(b"[") <= room:
+        return None
+    descriptor = msgspec.json.decode(text)
+    return "descriptor" if isinstance(descriptor, dict) and nests_deeper(descriptor, room) else None
 
 
 @rule(
@@ -63,10 +60,10 @@ def flow_too_large(flow: Flow, context: Context) -> Iterator[Problem]:
                 excess=size,
             )
     for index, streamlet in enumerate(flow.spec.streamlets):
-        if name := _too_deep(streamlet) or "":
+        if part := _too_deep(streamlet):
             yield Problem(
-                f"spec.streamlets[{index}].{name}",
-                f"the {name} of streamlet {quote(streamlet.name)} nests "
+                f"spec.streamlets[{index}].{part}",
+                f"the {part} of streamlet {quote(streamlet.name)} nests "
                 f"past the limit of {MAX_NESTING} levels",
                 "flatten it",
             )

@@ -55,5 +55,8 @@ def plan_gates(situation: Situation, topics: list[TopicPlan], refused: bool) -> 
         record = StreamletRecord(
             name, not absent, "TopicMissing" if absent else reason, waiting_for
         )
-        gates.setdefault(name, Gate(record if decided else was or record, decided))
+        # An unchanged record is the stored one itself, so that memory holds it once.
+        gates.setdefault(
+            name, Gate(was if was and (was == record or not decided) else record, decided)
+        )
     return gates

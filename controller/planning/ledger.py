@@ -77,6 +77,8 @@ class _Entry:
     deletions: dict[str, Attempt] = field(default_factory=dict)
     # It is believed to exist until a look after this time says otherwise.
     believed_until: float | None = None
+    # No flow has been planned since the sighting changed, so a newer one would help none.
+    unread: bool = False
 
 
 class Ledger:
@@ -119,6 +121,7 @@ class Ledger:
         entry = self._entries[name]
         if entry.sighting is None:
             return None
+        entry.unread = False
         creation, deletion = entry.creations.get(uid), entry.deletions.get(uid)
         latest = deletion or creation
         return Observation(
@@ -128,7 +131,7 @@ class Ledger:
     def due(self, now: float, limit: int) -> list[str]:
         """The next topics to describe: new and missing ones, and a share of the rest."""
         if now >= self._next_poll:
-            self._soon |= dict.fromkeys(self._polled)
+            self._soon |= dict.fromkeys(n for n in self._polled if not self._entries[n].unread)
             self._next_poll = now + POLL_SECONDS
         if now >= self._next_sweep and not self._sweep:
             self._sweep.extend(self._entries)
@@ -147,7 +150,7 @@ class Ledger:
             self._polled.discard(name)
         if sighting == entry.sighting:
             return ()
-        entry.sighting = sighting
+        entry.sighting, entry.unread = sighting, True
         return entry.wanted_by
 
     def _present(self, name: str, entry: _Entry, info: TopicInfo, now: float) -> Iterable[str]:
@@ -162,6 +165,13 @@ class Ledger:
         for uid, attempt in entry.creations.items():
             if attempt.outcome is Outcome.DONE and attempt.topic_id is None:
                 entry.creations[uid] = structs.replace(attempt, topic_id=info.topic_id)
+                # It has the config that it was just created with.
+                if (
+                    len(entry.wanted_by) == 1
+                    and attempt.order
+                    and attempt.order.config in entry.wanted_by.values()
+                ):
+                    self._configs_due.pop(name, None)
                 changed = entry.wanted_by
         return changed
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import subprocess
+import sys
 import time
 
 import pytest
@@ -136,6 +138,15 @@ async def test_swapped_token_file_is_used(site, ns, tmp_path):
             await api.get(NAMESPACES, ns, Object)
         token.write_text(site.token + "\n")
         assert (await api.get(NAMESPACES, ns, Object)).metadata.name == ns
+
+
+def test_client_library_loads_its_generated_classes_only_on_demand():
+    program = (
+        "import sys, ankka_gate.kube.api\n"
+        "assert not [m for m in sys.modules if '.client.api.' in m or '.client.models.' in m]\n"
+        "from kubernetes_asyncio.client import CoreV1Api, V1Pod\n"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 async def test_patch_names_its_content_type(site, ns, proxy, api):

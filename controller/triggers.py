@@ -76,8 +76,8 @@ class Triggers:
     def _policy(self, key: str, old: Policy | None, new: Policy | None) -> None:
         if not (old and new and old.spec == new.spec):
             self._auditor.policies_changed()
-            # Only its exceptions bear on topics.
-            if any(policy.spec.exceptions for policy in filter(None, (old, new))):
+            # Only these bear on a TopicReport.
+            if any(p.spec.exceptions or p.spec.deny_warnings for p in filter(None, (old, new))):
                 self.review_everything()
 
     def _namespace(self, key: str, old: Object | None, new: Object | None) -> None:

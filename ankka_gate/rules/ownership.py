@@ -19,7 +19,8 @@ from ankka_gate.rules.world import World
 
 def refusals(findings: list[Finding]) -> list[Finding]:
     """The findings that describe a flow that cannot run. Nothing of such a flow is created."""
-    return [finding for finding in findings if finding.denies and not RULES[finding.rule].waivable]
+    # What a policy denies, a raised warning too, never stops a stored flow.
+    return [f for f in findings if f.denies and not f.policies and not RULES[f.rule].waivable]
 
 
 def _topics_denied_by(rule_id: str, findings: list[Finding]) -> set[int | None]:

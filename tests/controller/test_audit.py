@@ -106,6 +106,16 @@ def test_stored_flow_is_reported_and_never_locked_or_stopped(site, ns, policy_re
     becomes(lambda: violators(site, ns), 0)
 
 
+def test_warning_that_a_policy_denies_stops_no_stored_flow(site, ns):
+    site.create(policy(ns, denyWarnings=["compaction-ignored"]))
+    becomes(lambda: violators(site, ns), 0)
+
+    key = site.running(flow(ns, managed(topicConfig={"delete.retention.ms": "1"})), unchecked=True)
+
+    assert site.condition(key, "Accepted")["reason"] == "AcceptedWithFindings"
+    becomes(lambda: violators(site, ns), 1)
+
+
 def test_flows_that_passed_a_quota_together_are_reported(site, ns, policy_reports):
     site.create(policy(ns, mode="Audit", quota={"topics": 1}))
     site.create(flow(ns, managed()))

@@ -66,6 +66,7 @@ class Workspace:
         self.progress = progress
         self.world = World(time.time(), clusters_namespace)
         self.reports: dict[str, Report] = {}
+        self._recorded_ids: dict[str | None, set[str]] = {}
         self._clients: dict[Connection, Client] = {}
         self._cluster_ids: dict[Connection, str | Failure] = {}
 
@@ -87,6 +88,8 @@ class Workspace:
             everyone = await api.list(resources.FLOWS, Flow)
             reports = await api.list(resources.TOPIC_REPORTS, Report)
             self.reports = {report.metadata.key: report for report in reports}
+            for record in (each for report in reports for each in report.status.clusters):
+                self._recorded_ids.setdefault(record.name, set()).add(record.id)
         needed = {topic.cluster_name for flow in flows for topic in flow.spec.topics}
         clusters = {}
         for name in {
@@ -125,9 +128,9 @@ class Workspace:
         return ownership.settle_claims(flow, record, findings, self.world, self.reports)
 
     def hold_on(self, subject: Subject, topic: ResolvedTopic, cluster_id: str) -> str | None:
-        recorded = (c for report in self.reports.values() for c in report.status.clusters)
-        expected = {cluster.id for cluster in recorded if cluster.name == topic.cluster_name}
-        return ownership.hold_on(subject.flow.resource, topic, cluster_id, expected)
+        return ownership.hold_on(
+            subject.flow.resource, topic, cluster_id, self._recorded_ids.get(topic.cluster_name, ())
+        )
 
     def client(self, connection: Connection) -> Client:
         if connection not in self._clients:
@@ -153,7 +156,7 @@ class Workspace:
 
     async def identify_namesakes(self, flow: Flow, topics: list[ResolvedTopic]) -> None:
         """Learns which Kafka other flows' topics of these names are on."""
-        theirs = (o.other_topic for o in self.world.namesakes(flow, topics, readers=True))
+        theirs = (topic for _, topic in self.world.namesakes(flow, topics, readers=True))
         connections = {
             topic_connection(t) for t in theirs if t.addresses and not any(redirections(t))
         }

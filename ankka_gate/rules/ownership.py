@@ -50,11 +50,15 @@ class Claims(NamedTuple):
     contested: dict[int, str]
 
 
-def _rank(flow: Flow, topic: ResolvedTopic, record: ReportStatus) -> tuple[bool, bool, str, str]:
-    entry = next(
-        (t for t in record.topics if t.name == topic.name and t.managed and t.holder), None
-    )
-    return entry is None, not (entry and entry.created), *flow.seniority
+class _Standing:
+    """How strong a flow's claims are. The lower rank wins."""
+
+    def __init__(self, flow: Flow, record: ReportStatus) -> None:
+        self._seniority = flow.seniority
+        self._created = {t.name: t.created for t in record.topics if t.managed and t.holder}
+
+    def rank(self, topic: ResolvedTopic) -> tuple[bool, bool, str, str]:
+        return topic.name not in self._created, not self._created.get(topic.name), *self._seniority
 
 
 def settle_claims(
@@ -71,9 +75,12 @@ def settle_claims(
         policy.waives(topic_owned_elsewhere.id, resource.metadata, world.now)
         for policy in world.policies_for(resource.metadata.namespace)
     )
+    standings = {resource.key: _Standing(resource, record)}
     for topic, other, theirs in world.overlaps(resource, flow.managed_topics):
-        their_rank = _rank(other, theirs, record_of(other, reports.get(other.key)))
-        if still_claims(other) and their_rank < _rank(resource, topic, record):
+        if other.key not in standings:
+            standings[other.key] = _Standing(other, record_of(other, reports.get(other.key)))
+        outranks = standings[other.key].rank(theirs) < standings[resource.key].rank(topic)
+        if outranks and still_claims(other):
             claims.held_elsewhere.add(topic.index)
             if not waived and not (theirs.name == topic.name and other.shares_with(resource)):
                 claims.contested[topic.index] = f"flow {quote(other.key)} holds it"
@@ -130,23 +137,24 @@ def users_of(
     flow: Flow, topics: list[ResolvedTopic], world: World, own_topics: Iterable[ResolvedTopic] = ()
 ) -> dict[int, Users]:
     """By index, the flows that would miss each topic. The flow is one if `own_topics` read it."""
-    users = {topic.index: Users([], []) for topic in topics}
-    read = [topic for topic in own_topics if not topic.managed]
-    read_names = {topic.name for topic in read}
-    pairs = [(t, flow, r) for t in topics if t.name in read_names for r in read]
-    pairs += [
-        (topic, other, theirs)
-        for topic, other, theirs in world.namesakes(flow, topics, readers=True)
+    # By name, the flows that use it on each set of brokers.
+    uses: dict[str, dict[tuple[str, str], ResolvedTopic]] = {}
+    entries = [(flow, topic) for topic in own_topics if not topic.managed] + [
+        (other, theirs)
+        for other, theirs in world.namesakes(flow, topics, readers=True)
         # One that is going too counts only if it manages the topic and wants it kept.
         if world.is_live(other) or (theirs.managed and not other.deletes_topics)
     ]
-    for topic, other, theirs in pairs:
-        if theirs.name != topic.name:
-            continue
-        if world.places(topic) & world.places(theirs):
-            users[topic.index].sure.append(other.key)
-        elif not known_apart(topic, theirs, world):
-            users[topic.index].possible.append(other.key)
+    for other, theirs in entries:
+        uses.setdefault(theirs.name, {})[other.key, theirs.location] = theirs
+
+    users = {topic.index: Users([], []) for topic in topics}
+    for topic in topics:
+        for (key, _), theirs in uses.get(topic.name, {}).items():
+            if world.places(topic) & world.places(theirs):
+                users[topic.index].sure.append(key)
+            elif not known_apart(topic, theirs, world):
+                users[topic.index].possible.append(key)
     return users
 
 

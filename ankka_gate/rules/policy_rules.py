@@ -171,15 +171,15 @@ def policy_inline_brokers(flow: ResolvedFlow, context: Context) -> Iterator[Prob
 
 
 def _name_limits(
-    topic: ResolvedTopic, policy: Policy, flow: ResolvedFlow
+    topic: ResolvedTopic, policy: Policy, bound: set[tuple[str, str]]
 ) -> Iterator[tuple[str, Patterns | None]]:
     if topic.managed:
         yield "manages", policy.spec.managed_topics
         return
-    sides = {port.side for port in flow.ports if port.topic is topic} if topic.writable else set()
-    if "outlets" in sides:
+    produces = topic.writable and (topic.id, "outlets") in bound
+    if produces:
         yield "produces to the ankka topic", policy.spec.ankka_topics
-    if sides != {"outlets"}:
+    if not produces or (topic.id, "inlets") in bound:
         yield "reads", policy.spec.unmanaged_topics
 
 
@@ -202,8 +202,9 @@ def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
         spec = policy.spec
         if not (spec.managed_topics or spec.unmanaged_topics or spec.ankka_topics):
             continue
+        bound = {(port.topic_id, port.side) for port in flow.ports}
         for topic in flow.topics:
-            for verb, patterns in _name_limits(topic, policy, flow):
+            for verb, patterns in _name_limits(topic, policy, bound):
                 if patterns and not patterns.permits(topic.name, namespace):
                     fact = f"the flow {verb} {quote(topic.name)}"
                     field, use = f"{topic.field}.name", (fact, topic.location)

@@ -1,6 +1,6 @@
 """Everything outside a change that its review may depend on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -77,24 +77,27 @@ class World(Struct, frozen=True):
 
     def namesakes(
         self, flow: Flow, topics: list[ResolvedTopic], *, readers: bool = False
-    ) -> Iterator[Overlap]:
+    ) -> Iterator[tuple[Flow, ResolvedTopic]]:
         """Other flows' managed topics (with `readers`, any) named like these, on any Kafka."""
-        others = self.flows.naming((topic.name for topic in topics), readers=readers)
-        mine: dict[str, list[ResolvedTopic]] = {}
-        for other in others:
-            if other.key == flow.key:
-                continue
-            if not mine:
-                for topic in topics:
-                    mine.setdefault(canonical(topic.name), []).append(topic)
-            for theirs in resolve_topics(other, self.clusters):
-                if readers or theirs.managed:
-                    for topic in mine.get(canonical(theirs.name), ()):
-                        yield Overlap(topic, other, theirs)
+        names = {canonical(topic.name) for topic in topics}
+        for other in self.flows.naming(names, readers=readers):
+            if other.key != flow.key:
+                for theirs in resolve_topics(other, self.clusters):
+                    if (readers or theirs.managed) and canonical(theirs.name) in names:
+                        yield other, theirs
 
     def overlaps(
         self, flow: Flow, topics: list[ResolvedTopic], *, readers: bool = False
     ) -> Iterator[Overlap]:
-        for overlap in self.namesakes(flow, topics, readers=readers):
-            if self.places(overlap.topic) & self.places(overlap.other_topic):
-                yield overlap
+        """Each topic meets each other flow's name for it once, however often either repeats it."""
+        spots: dict[tuple[str, str], dict[Hashable, tuple[Flow, ResolvedTopic]]] = {}
+        for other, theirs in self.namesakes(flow, topics, readers=readers):
+            for place in self.places(theirs):
+                spot = spots.setdefault((canonical(theirs.name), place), {})
+                spot.setdefault((other.key, theirs.name, theirs.managed), (other, theirs))
+        for topic in topics if spots else ():
+            met: dict[Hashable, tuple[Flow, ResolvedTopic]] = {}
+            for place in sorted(self.places(topic)):
+                met |= spots.get((canonical(topic.name), place), {})
+            for other, theirs in met.values():
+                yield Overlap(topic, other, theirs)

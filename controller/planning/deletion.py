@@ -80,14 +80,25 @@ def plan_deletion(
     asked_at = datetime.fromisoformat(flow.resource.metadata.deletion_timestamp or "").timestamp()
     # Time without a controller does not count: Kafka was not tried then.
     waited = situation.world.now - max(asked_at, situation.leading_since)
-    users = users_of(flow.resource, flow.managed_topics, situation.world, flow.topics)
+    # Only a topic that may yet be deleted is worth comparing with every other flow's.
+    existing = [
+        each.topic
+        for each in topics
+        if each.topic.managed
+        and each.record
+        and each.record.exists
+        and each.topic.index not in claims.contested
+    ]
+    users = users_of(flow.resource, existing, situation.world, flow.topics)
 
     deletions, notes, waiting = [], [], False
     for each in topics:
         if not each.topic.managed:
             continue
         index = each.topic.index
-        match _fate(situation, each, users[index], claims.contested.get(index), refused):
+        match _fate(
+            situation, each, users.get(index, Users([], [])), claims.contested.get(index), refused
+        ):
             case Deletion() as deletion:
                 deletions.append(deletion)
             case Note() as note:

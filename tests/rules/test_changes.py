@@ -1,5 +1,7 @@
 """Updates, deletions, rival flows and cluster Secrets."""
 
+import time
+
 import pytest
 from msgspec import structs
 
@@ -154,6 +156,20 @@ def test_live_rules_need_a_fresh_snapshot_and_suggest_only_what_may_be_read():
     assert 'did you mean topic "payments.v1"?' in messages(NOW + 1)[0]
     hiding = typed(policy("p", unmanagedTopics={"deny": ["payments.v1"]}), Policy)
     assert "payments.v1" not in messages(NOW + 1, policies={"p": hiding})[0]
+
+
+def test_flows_that_repeat_one_name_thousands_of_times_are_compared_in_linear_time():
+    def spread(namespace):
+        own = {"name": "same", "partitions": 1, "replicas": 1}
+        topics = (
+            managed(f"t{n}", bootstrapServers=f"{namespace}-{n}:1", **own) for n in range(5000)
+        )
+        return stored(flow(namespace, *topics))
+
+    change, others = FlowWrite(spread("shop")), world(spread("other"))
+    started = time.process_time()
+    assert outcome(change, others) == []
+    assert time.process_time() - started < 2
 
 
 def test_index_forgets_all_of_a_flow():

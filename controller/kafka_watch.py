@@ -14,7 +14,6 @@ from ankka_gate.flow.objects import Meta
 from ankka_gate.kafka import topics
 from ankka_gate.kafka.client import Client
 from ankka_gate.kafka.results import Failure, KafkaCallError, Kind
-from ankka_gate.kube.lease import NotLeaderError
 from controller.planning.ledger import POLL_SECONDS, Ledger
 from controller.planning.steps import Creation, Deletion
 
@@ -32,7 +31,7 @@ class Owner(NamedTuple):
 
     replan: Callable[[Iterable[str]], None]
     is_still_wanted: Callable[[Meta, Creation | Deletion], bool]
-    ensure_leader: Callable[[], None]
+    is_leader: Callable[[], bool]
     cluster_id_changed: Callable[[], None]
     sweep_interval: float
     config_interval: float
@@ -130,20 +129,16 @@ class KafkaWatch:
         self._to_look.set()
 
     def _ensure_acting(self) -> None:
-        self._owner.ensure_leader()
-        if self._stopping:
-            raise NotLeaderError
+        if self._stopping or not self._owner.is_leader():
+            raise KafkaCallError(Failure(Kind.UNREACHABLE, "this replica has stopped leading"))
 
     async def _send(self, chosen: dict[str, _Queued]) -> None:
         changes = [queued.change for queued in chosen.values()]
         orders = [c.order for c in changes if isinstance(c, Creation)]
         doomed = {c.topic.name: c.topic_id for c in changes if isinstance(c, Deletion)}
         guard = self._ensure_acting
-        try:
-            results = await topics.create_topics(self.client, orders, before_each_request=guard)
-            results |= await topics.delete_topics(self.client, doomed, before_each_request=guard)
-        except NotLeaderError:
-            results = dict.fromkeys(chosen, Failure(Kind.UNREACHABLE, "the Lease ran out"))
+        results = await topics.create_topics(self.client, orders, before_each_request=guard)
+        results |= await topics.delete_topics(self.client, doomed, before_each_request=guard)
         for name, queued in chosen.items():
             self._end(queued, results[name], sent=True)
 

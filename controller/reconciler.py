@@ -43,7 +43,7 @@ class Reconciler:
         tasks: asyncio.TaskGroup,
         limits: Limits,
         mode: Callable[[], Mode],
-        ensure_leader: Callable[[], None],
+        is_leader: Callable[[], bool],
         events: Recorder,
     ) -> None:
         self.queue = WorkQueue(self._reconcile)
@@ -51,7 +51,7 @@ class Reconciler:
         owner = Owner(
             self.queue.add_all,
             lambda planned, change: is_still_wanted(planned, change, self.world()),
-            ensure_leader,
+            is_leader,
             self.wake_entangled,
             limits.sweep_interval,
             limits.config_interval,

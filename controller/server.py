@@ -65,14 +65,14 @@ class Server:
         return None if self._election.settled.is_set() else "waiting for the Lease"
 
     async def _lead(self) -> None:
-        settings, caches, ensure_leader = self._settings, self._caches, self._election.ensure_leader
+        settings, caches, election = self._settings, self._caches, self._election
         mode = self._mode()
         log.info(
             "acting in mode %s, %s flows' status",
             mode.name,
             "and writing" if mode.writes_status else "without writing",
         )
-        api = self._api.guarded_by(ensure_leader)
+        api = self._api.guarded_by(election.ensure_leader)
         events = Recorder(api, self._identity)
         limits = Limits(
             settings.delete_timeout,
@@ -83,7 +83,7 @@ class Server:
         try:
             async with asyncio.TaskGroup() as tasks:
                 reconciler = Reconciler(
-                    api, caches, tasks, limits, self._mode, ensure_leader, events
+                    api, caches, tasks, limits, self._mode, lambda: election.is_leader, events
                 )
                 auditor = Auditor(api, caches, reconciler.world)
                 triggers = Triggers(caches, reconciler, auditor)

@@ -143,7 +143,7 @@ class Client:
 
     def _run(self, work: Callable[[Session], T]) -> T | Failure:
         # A failure is returned, since a traceback would carry the session to the event loop.
-        session = None
+        session: Session | None = None
         try:
             with self._lock:
                 session = self._session = self._session or Session(self.connection)
@@ -157,7 +157,10 @@ class Client:
         except KafkaCallError as error:
             failure = error.failure
         except KafkaException as error:
-            failure = session.failure(error) if session else failure_of(error.args[0])
+            failure = failure_of(error.args[0])
+        except Exception as error:
+            # Brokers that an author names may answer anything, and must not stop a server.
+            failure = Failure(Kind.UNREACHABLE, f"the client failed with {type(error).__name__}")
         # The next call starts afresh, and so reads mounted stores again.
         if failure.kind in (Kind.UNREACHABLE, Kind.UNAUTHENTICATED) and self._session is session:
             self._session = None

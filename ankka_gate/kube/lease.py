@@ -46,11 +46,6 @@ class Lease(Object, frozen=True):
         return datetime.fromisoformat(self.spec.renew_time or "1970-01-01T00:00Z").timestamp()
 
 
-class NotLeaderError(ApiError):
-    def __init__(self) -> None:
-        super().__init__(0, "this replica no longer holds the Lease")
-
-
 class Election:
     """`annotations` gives what the leader publishes on the Lease with each renewal."""
 
@@ -76,7 +71,7 @@ class Election:
     def ensure_leader(self) -> None:
         """Call before each write: a process that was paused wakes before its timers do."""
         if not self.is_leader:
-            raise NotLeaderError
+            raise ApiError(0, "this replica no longer holds the Lease")
 
     async def _write(self, holder: str) -> None:
         lease = self._lease

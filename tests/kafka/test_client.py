@@ -159,6 +159,12 @@ async def test_token_is_fetched_again_before_it_expires(site, listeners, token_e
         assert (await topics.describe_cluster(client)).broker_ids == (1,)
 
 
+async def test_fault_within_a_call_is_a_failure_that_quotes_nothing(dead_address):
+    with client_for(dead_address()) as client, pytest.raises(KafkaCallError) as raised:
+        await client.call("test", lambda session: PASSWORD.encode("utf-16").decode())
+    assert raised.value.failure == (Kind.UNREACHABLE, "the client failed with UnicodeDecodeError")
+
+
 async def test_closing_a_client_lets_its_call_finish(site):
     with client_for(site.kafka.bootstrap) as client:
         call = asyncio.create_task(topics.describe_cluster(client))

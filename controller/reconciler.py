@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ankka_gate.flow.model import Flow
+from ankka_gate.flow.names import FLOW_CRD
+from ankka_gate.flow.objects import Object
 from ankka_gate.flow.report import Report, ReportStatus, record_of
 from ankka_gate.flow.resolve import resolve
 from ankka_gate.kube.api import Api, ApiError
 from ankka_gate.kube.events import Event, Recorder
-from ankka_gate.kube.resources import FLOWS
+from ankka_gate.kube.resources import CRDS, FLOWS
 from ankka_gate.kube.work_queue import WorkQueue
 from ankka_gate.rules.ownership import unreachable_topics
 from ankka_gate.rules.review import StoredFlow, review
@@ -140,16 +142,24 @@ class Reconciler:
             case steps.CreateTopics(creations):
                 self._submit(flow, creations)
             case steps.DeleteTopics(deletions):
-                # `Delete` may have become `Keep` while our watch was cut off.
-                fresh = await self._api.get(FLOWS, flow.key, Flow)
-                if fresh is None or fresh.metadata.intent != flow.metadata.intent:
-                    raise ApiError(409, "the flow has changed")
+                await self._confirm_deletion(flow)
                 self._submit(flow, deletions)
             case steps.Announce(notes):
                 for note in notes:
                     self._events.record(flow.metadata, Event(*note))
             case steps.WriteFlowStatus(status):
                 await self._writes.write_status(flow, status)
+
+    async def _confirm_deletion(self, flow: Flow) -> None:
+        """`Delete` may have become `Keep`, or the CRD be going, while a watch was behind."""
+        fresh = await self._api.get(FLOWS, flow.key, Flow)
+        crd = await self._api.get(CRDS, FLOW_CRD, Object)
+        if (
+            not (fresh and crd)
+            or fresh.metadata.intent != flow.metadata.intent
+            or crd.metadata.terminating
+        ):
+            raise ApiError(409, "the flow or its CRD has changed")
 
     def _submit(self, flow: Flow, changes: list[steps.Creation] | list[steps.Deletion]) -> None:
         for change in changes:

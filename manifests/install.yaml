@@ -282,7 +282,7 @@ rules:
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [ankkaflows.flow.ankka.thinkmorestupidless.com]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

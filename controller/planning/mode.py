@@ -19,5 +19,7 @@ class Mode(NamedTuple):
 def mode_for(setting: str, crd: Object | None) -> Mode:
     ours = crd is not None and crd.metadata.labels.get("app.kubernetes.io/managed-by") == PRODUCT
     name = setting if setting != "auto" else "alone" if ours else "beside-operator"
+    # Deleting the CRD deletes every flow, which is nobody's way of asking to lose their topics.
+    deletes = name == "alone" and not (crd and crd.metadata.terminating)
     # The platform's CRD means that its operator may be there, and it fights any other writer.
-    return Mode(name, name != "observe", name == "alone", name == "alone" and ours)
+    return Mode(name, name != "observe", deletes, name == "alone" and ours)

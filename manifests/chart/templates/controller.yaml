@@ -10,7 +10,7 @@
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [ankkaflows.flow.ankka.thinkmorestupidless.com]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 {{- end }}
 
 {{- define "gate.rules.controller-home" -}}

@@ -12,6 +12,7 @@ from ankka_gate.flow.names import FLOW_CRD, GATES_PODS
 from ankka_gate.kube.api import Api
 from ankka_gate.kube.events import Recorder
 from ankka_gate.kube.lease import Election
+from ankka_gate.serving.flags import ServerSettings
 from ankka_gate.serving.program import serve_probes
 from controller.auditor import Auditor
 from controller.caches import Caches
@@ -28,13 +29,7 @@ _AUDIT_WORKERS = 2
 
 
 @dataclass(frozen=True)
-class Settings:
-    kubeconfig: str | None
-    context: str | None
-    clusters_namespace: str
-    namespace: str
-    host: str | None
-    http_port: int
+class Settings(ServerSettings):
     mode: str
     delete_timeout: float
     sweep_interval: float

@@ -10,6 +10,7 @@ from aiohttp import web
 from ankka_gate.kafka.snapshots import Snapshots
 from ankka_gate.kube.api import Api
 from ankka_gate.kube.world import WatchedWorld
+from ankka_gate.serving.flags import ServerSettings
 from ankka_gate.serving.program import probe_routes, serve_probes
 from certs.keeper import CertificateKeeper
 from certs.rotation import Wanted
@@ -24,14 +25,8 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Settings:
-    kubeconfig: str | None
-    context: str | None
-    clusters_namespace: str
-    namespace: str
-    host: str | None
+class Settings(ServerSettings):
     port: int
-    http_port: int
     enforcement: str
     warn_only_user: tuple[str, ...]
     cert_dir: Path | None

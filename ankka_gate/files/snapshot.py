@@ -111,7 +111,7 @@ def read_snapshot(path: Path) -> World | Unreadable:
         return source
     value = source.documents[0].value if len(source.documents) == 1 else {}
     if (value.get("apiVersion"), value.get("kind")) != (GATE_API_VERSION, _KIND):
-        message = f"it is not a {GATE_API_VERSION} {_KIND}; make one with `ankka-gate snapshot`"
+        message = f"it is not a {_KIND} of {GATE_API_VERSION}; make one with `ankka-gate snapshot`"
         return Unreadable(source.name, None, message)
     try:
         text = msgspec.json.encode(value, order="deterministic")

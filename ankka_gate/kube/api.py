@@ -76,7 +76,7 @@ class Api:
         self._configuration = Configuration()
         self._loaded_at = 0.0
         self._guard: Callable[[], None] = lambda: None
-        # The namespace of the kubeconfig's context, or of the pod.
+        # The namespace of the kubeconfig's context.
         self.namespace = "default"
 
     async def __aenter__(self) -> "Api":

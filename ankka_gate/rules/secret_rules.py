@@ -86,7 +86,7 @@ def cluster_in_use(change: ClusterChange, context: Context) -> Iterator[Problem]
     controller is about to make it again.
     """
     world, new, old = context.world, change.new, change.old
-    if old is None or (new or old).metadata.says(FORCE):
+    if old is None or old.faults or (new or old).metadata.says(FORCE):
         return
     if world.namespace(world.clusters_namespace).terminating:
         return

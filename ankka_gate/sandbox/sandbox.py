@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -96,7 +97,7 @@ class Sandbox:
             "HTTP_PORT": str(self.ports[f"{server}-http"]),
             "PORT": str(self.ports["webhook"]),
             "CERT_NAME": f"{LOOPBACK} localhost",
-            "DRAIN": "1s",
+            "DRAIN": os.environ.get("ANKKA_GATE_DRAIN", "1s"),
             **(variables or {}),
         }
         program = f"from {server}.main import main; main(prog_name='{PRODUCT}-{server}')"

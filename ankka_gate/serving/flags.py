@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,6 +65,18 @@ def kubeconfig_flags(command: F) -> F:
         type=click.Path(exists=True, dir_okay=False),
         help="Kubeconfig file. Otherwise $KUBECONFIG, the pod's account, or ~/.kube/config.",
     )(command)
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    """What `server_flags` gives, less the log level."""
+
+    kubeconfig: str | None
+    context: str | None
+    clusters_namespace: str
+    namespace: str
+    host: str | None
+    http_port: int
 
 
 def server_flags(command: F) -> F:

@@ -11,7 +11,7 @@ from typing import Any
 
 import uvloop
 from aiohttp import web
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, disable_created_metrics, generate_latest
 
 from ankka_gate.kube.api import ApiError
 from ankka_gate.serving.logs import configure_logs
@@ -70,6 +70,7 @@ def run_server(serve: Callable[[asyncio.Event], Coroutine[Any, Any, None]], log_
         return 0
 
     configure_logs(log_level)
+    disable_created_metrics()  # type: ignore[no-untyped-call]
     sys.setrecursionlimit(_RECURSION_LIMIT)
     # Imported modules never become garbage, so no collection needs to walk them.
     gc.freeze()

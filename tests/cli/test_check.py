@@ -82,6 +82,11 @@ def test_without_secrets_it_says_what_it_did_not_check_and_strict_fails():
     ] == [0, 1]
 
 
+def test_input_with_nothing_to_check_is_pointed_out():
+    done = ankka_gate("check", "-o", "json", "-")
+    assert (done.returncode, results(done), "holds no AnkkaFlow" in done.stderr) == (0, [], True)
+
+
 def test_unreadable_file_stops_no_other(tmp_path):
     (tmp_path / "sub").mkdir()
     (tmp_path / "a.yaml").write_text("a: 1\nb: [\n")

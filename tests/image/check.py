@@ -3,8 +3,6 @@
 import os
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 import psutil
 import pytest
@@ -47,51 +45,42 @@ def container(tmp_path):
     buildah("rm", name)
 
 
-def test_both_servers_run_from_the_image(container, sandboxes):
-    site = Site(sandboxes()).up()
-    sandbox, ports = site.sandbox, site.sandbox.ports
-    started = []
-    with tempfile.TemporaryDirectory() as shared:
-        Path(shared).chmod(0o755)
-        try:
-            for server in ("controller", "webhook"):
-                sandbox.stop(server)
-                account = sandbox.plane.kubeconfig_for("ankka-gate", f"ankka-gate-{server}")
-                for name in (account.name, account.with_suffix(".token").name, "ca.crt"):
-                    text = (account.parent / name).read_text()
-                    (Path(shared) / name).write_text(text.replace(str(account.parent), "/mnt"))
-                flags = [
-                    f"--kubeconfig=/mnt/{account.name}",
-                    "--host=127.0.0.1",
-                    f"--http-port={ports[f'{server}-http']}",
-                ]
-                flags += [f"--port={ports['webhook']}", "--cert-name=127.0.0.1"] * (
-                    server == "webhook"
-                )
-                process = sandbox.process(f"image-{server}")
-                process.start(
-                    [
-                        "buildah",
-                        "run",
-                        "-v",
-                        f"{shared}:/mnt:ro",
-                        container,
-                        "--",
-                        f"ankka-gate-{server}",
-                        *flags,
-                    ],
-                    ENVIRONMENT,
-                )
-                process.wait_until(lambda port=ports[f"{server}-http"]: answers_ok(port, "/readyz"))
-                started.append(psutil.Process(process.pid).children(recursive=True)[-1])
+def start_as_a_pod(sandbox, container, server, folder):
+    """With a service account where a pod has it, and no kubeconfig."""
+    account = sandbox.plane.kubeconfig_for("ankka-gate", f"ankka-gate-{server}")
+    folder.mkdir()
+    (folder / "token").write_text(account.with_suffix(".token").read_text())
+    (folder / "ca.crt").write_text((account.parent / "ca.crt").read_text())
+    (folder / "namespace").write_text("ankka-gate")
+    port = sandbox.ports[f"{server}-http"]
+    pod = [
+        f"--volume={folder}:/var/run/secrets/kubernetes.io/serviceaccount:ro",
+        "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",
+        f"--env=KUBERNETES_SERVICE_PORT={sandbox.ports['apiserver']}",
+    ]
+    program = [f"ankka-gate-{server}", "--host=127.0.0.1", f"--http-port={port}"]
+    if server == "webhook":
+        program += [f"--port={sandbox.ports['webhook']}", "--cert-name=127.0.0.1"]
+    process = sandbox.process(f"image-{server}")
+    process.start(["buildah", "run", *pod, container, "--", *program], ENVIRONMENT)
+    process.wait_until(lambda: answers_ok(port, "/readyz"))
+    return psutil.Process(process.pid).children(recursive=True)[-1]
 
-            assert [each.uids().real for each in started] == [65532, 65532]
-            assert site.try_create(flow("default", managed(cluster="absent"))).denied_by == [
-                "cluster-secret-missing"
-            ]
-            key = site.running(flow("default", managed()))
-            becomes(lambda: site.phase(key), "Ready")
-            assert site.kafka.exists("default.out")
-        finally:
-            for each in started:
-                each.kill()
+
+def test_both_servers_run_from_the_image(container, sandboxes, tmp_path):
+    site = Site(sandboxes()).up()
+    started = []
+    try:
+        for server in ("controller", "webhook"):
+            site.sandbox.stop(server)
+            started.append(start_as_a_pod(site.sandbox, container, server, tmp_path / server))
+
+        assert [each.uids().real for each in started] == [65532, 65532]
+        broken = flow("default", managed(cluster="absent"))
+        assert site.try_create(broken).denied_by == ["cluster-secret-missing"]
+        key = site.running(flow("default", managed()))
+        becomes(lambda: site.phase(key), "Ready")
+        assert site.kafka.exists("default.out")
+    finally:
+        for each in started:
+            each.kill()

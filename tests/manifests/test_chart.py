@@ -160,7 +160,7 @@ def test_each_alert_has_a_runbook_line_and_uses_documented_metrics():
 
 def test_served_metrics_are_documented(site):
     text = site.metrics_text("webhook") + site.metrics_text("controller")
-    served = set(re.findall(r"^# TYPE (ankka_gate_\w+)(?<!_created) ", text, re.MULTILINE))
+    served = set(re.findall(r"^# TYPE (ankka_gate_\w+) ", text, re.MULTILINE))
     documented = set(
         re.findall(r"`(ankka_gate_\w+)`", (ROOT / "docs" / "monitoring.md").read_text())
     )

@@ -129,6 +129,7 @@ def test_cluster_secret_is_guarded_for_the_flows_that_need_it():
         "metadata.name",
         True,
     )
+    assert outcome(ClusterChange(None, cluster("default", " ")), users) == []
     assert outcome(ClusterChange(None, forced), users) == []
     assert outcome(ClusterChange(None, owned), users) == ["warn cluster-in-use"]
     assert outcome(ClusterChange(None, DEFAULT), world()) == []

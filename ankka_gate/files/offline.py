@@ -51,13 +51,17 @@ class Result:
 
 
 def _kind_of(value: dict[str, Any]) -> str | None:
-    """A slip in `kind` or `apiVersion` alone must not get a flow skipped as something else."""
+    """A slip in `kind` or `apiVersion` alone must not get an object skipped as something else."""
     kind, version = value.get("kind"), value.get("apiVersion")
     if kind == names.FLOW_KIND or version == names.FLOW_API_VERSION:
         return names.FLOW_KIND
     if kind == "FlowPolicy" and (version is None or names.PRODUCT in str(version)):
         return "FlowPolicy"
-    return str(kind) if kind in ("Secret", "Namespace") and version == "v1" else None
+    if version != "v1":
+        return None
+    if "stringData" in value or str(kind).strip().lower() == "secret":
+        return "Secret"
+    return "Namespace" if kind == "Namespace" else None
 
 
 def _meta(value: dict[str, Any], namespace: str) -> Meta:

@@ -82,12 +82,10 @@ def plan_deletion(
     waited = situation.world.now - max(asked_at, situation.leading_since)
     # Only a topic that may yet be deleted is worth comparing with every other flow's.
     existing = [
-        each.topic
-        for each in topics
-        if each.topic.managed
-        and each.record
-        and each.record.exists
-        and each.topic.index not in claims.contested
+        topic
+        for topic, record, _, observation, _ in topics
+        if topic.managed and topic.index not in claims.contested
+        if (record and record.exists) or (observation and observation.sighting.info)
     ]
     users = users_of(flow.resource, existing, situation.world, flow.topics)
 

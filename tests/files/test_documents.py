@@ -184,3 +184,8 @@ def test_unquoted_number_in_a_secret_is_refused_without_flows_repeating_it():
     of_secret, of_flow = checked(unquoted, flow("shop", managed()))
     assert summary(of_secret.findings) == [("deny", "schema", "stringData.partitions")]
     assert of_flow.findings == []
+
+
+def test_cluster_secret_with_a_slip_in_its_kind_is_not_skipped():
+    (result,) = checked(secret("default") | {"kind": "secret"})
+    assert summary(result.findings) == [("deny", "schema", "kind")]

@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -111,7 +112,13 @@ def _conda_maven(folder: Path) -> tuple[str, dict[str, str]]:
     environment = {"JAVA_HOME": str((programs / "java").resolve().parent.parent)}
     # That Java has its own list of CAs, which lacks the CA of a proxy that inspects TLS.
     if bundle := os.environ.get("SSL_CERT_FILE"):
-        certificates = x509.load_pem_x509_certificates(Path(bundle).read_bytes())
+        certificates = []
+        for block in re.findall(
+            rb"(?s)-----BEGIN.*?END CERTIFICATE-----", Path(bundle).read_bytes()
+        ):
+            # A system's bundle has a few old CAs that the library objects to.
+            with warnings.catch_warnings(action="ignore"), contextlib.suppress(ValueError):
+                certificates.append(x509.load_pem_x509_certificate(block))
         entries = [pkcs12.PKCS12Certificate(c, b"%d" % i) for i, c in enumerate(certificates)]
         store = pkcs12.serialize_java_truststore(entries, serialization.NoEncryption())
         (folder / "trust.p12").write_bytes(store)

@@ -60,7 +60,7 @@ def conditions(
         reason = "Refused" if refusals else "AcceptedWithFindings"
         accepted = condition("Accepted", not refusals, reason, _first_of(denials))
     else:
-        accepted = condition("Accepted", True, "Accepted", "no rule is broken")
+        accepted = condition("Accepted", True, "Accepted", "no built-in rule denies it")
 
     total = len(situation.flow.topics)
     troubled = [record for record in records if record.state is not State.PRESENT]

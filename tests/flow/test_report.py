@@ -1,0 +1,50 @@
+"""The stored form of a TopicReport."""
+
+import msgspec
+import yaml
+
+from ankka_gate.bundled import MANIFESTS
+from ankka_gate.flow.report import Report
+from tests.support.objects import typed
+
+STORED = yaml.safe_load("""
+flowUid: u
+flowGeneration: 2
+present: 1/1
+omitted: 1
+conditions: [{type: Ready, status: "True", reason: R, message: m, lastTransitionTime: t}]
+topics:
+- {id: a, name: cart.a, state: Present, managed: true, created: true, holder: true, exists: true,
+   location: default, detail: d, clusterId: c, topicId: one, vanishedAt: t,
+   drift: [{setting: partitions, wanted: "6", actual: "3"}]}
+streamlets: [{name: s, ready: false, reason: R, waitingFor: [x]}]
+retired: [{name: cart.b, location: default, clusterId: c, topicId: two}]
+clusters: [{name: default, id: c}]
+findings: [{rule: r, severity: warn, field: f, message: m}]
+""")
+
+
+def test_report_of_the_first_format_opens_whole():
+    status = typed({"status": STORED}, Report).status
+    assert msgspec.json.decode(msgspec.json.encode(status)) == STORED
+    assert status.created == {("cart.a", "one"), ("cart.b", "two")}
+
+
+def fields_of(value):
+    if isinstance(value, list):
+        return fields_of(value[0])
+    return (
+        {key: fields_of(each) for key, each in value.items()} if isinstance(value, dict) else None
+    )
+
+
+def declared_in(schema):
+    if "items" in schema:
+        return declared_in(schema["items"])
+    return {key: declared_in(each) for key, each in schema.get("properties", {}).items()} or None
+
+
+def test_crd_prunes_no_field_of_it():
+    crd = yaml.safe_load((MANIFESTS / "chart" / "definitions" / "topicreport.yaml").read_text())
+    schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    assert declared_in(schema["properties"]["status"]) == fields_of(STORED)

@@ -1,24 +1,20 @@
 """The rules that a FlowPolicy turns on. They judge resolved values."""
 
-import math
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
 
 from ankka_gate.flow.brokers import BrokersError, parse_brokers
 from ankka_gate.flow.cluster import BROKERS_KEY
 from ankka_gate.flow.names import ADOPT_TOPICS
-from ankka_gate.flow.parameters import as_text
-from ankka_gate.flow.policy import ConfigLimit, Patterns, Policy, Range, expand
+from ankka_gate.flow.policy import Patterns, Policy, Range, expand
 from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.flow.text import count, listing, printable, quote
-from ankka_gate.flow.topic_config import RETENTION_KEYS, TOPIC_KEYS, comparable
 from ankka_gate.rules.expressions import ExpressionError, Variables, holds
 from ankka_gate.rules.finding import Basis, Problem, Severity
 from ankka_gate.rules.location_rules import cluster_basis, secret_of
 from ankka_gate.rules.rule import Context, rule
 
 
-def _breach(
+def breach_of(
     policy: Policy,
     field: str,
     fact: str,
@@ -46,7 +42,7 @@ def _size_breach(policy: Policy, topic: ResolvedTopic, size: str, limits: Range)
     inherited = getattr(topic.spec, size) is None
     if inherited:
         fact += f" from {secret_of(topic.cluster_name or '')}"
-    return _breach(
+    return breach_of(
         policy,
         f"{topic.field}.{size}",
         fact,
@@ -105,7 +101,7 @@ def _unlisted(
         limit, remedy = f"allows only {shown}", "use one that matches"
     else:
         limit, remedy = "allows none", "do without it, or ask for an exception"
-    return _breach(policy, field, fact, limit, remedy, identity=of)
+    return breach_of(policy, field, fact, limit, remedy, identity=of)
 
 
 @rule(
@@ -211,83 +207,6 @@ def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
                     yield _unlisted(policy, patterns, flow, field, fact, of=use)
 
 
-def _is_allowed(key: str, text: str, allowed: list[str]) -> bool:
-    value = comparable(key, text)
-    choices = [comparable(key, each) for each in allowed]
-    if isinstance(value, frozenset) and value:
-        return value in choices or all(frozenset((item,)) in choices for item in value)
-    return value in choices
-
-
-class _ConfigBreach(NamedTuple):
-    has: str
-    wanted: str
-    # Which way it is wrong. A value that goes wrong in another way is a new breach.
-    way: Hashable
-    excess: float = 0
-
-
-def _config_breach(key: str, text: str | None, limit: ConfigLimit) -> _ConfigBreach | None:
-    if text is None:
-        return _ConfigBreach("does not set", "requires it", None) if limit.required else None
-    if key in TOPIC_KEYS and TOPIC_KEYS[key].parse(text) is None:
-        return None
-    if limit.allowed is not None:
-        allowed = [as_text(each) for each in limit.allowed]
-        if not _is_allowed(key, text, allowed):
-            wanted = f"allows only {listing(allowed, 10) or 'none'}"
-            return _ConfigBreach(f"has {quote(text)} for", wanted, text)
-    if limit.min is None and limit.max is None:
-        return None
-    number, has = comparable(key, text), f"has {quote(text)} for"
-    if isinstance(number, bool) or not isinstance(number, int | float):
-        return _ConfigBreach(has, f"allows {limit}", text)
-    if key in RETENTION_KEYS and number < 0:
-        if number == -2 and key.startswith("local."):
-            return None
-        number, has = math.inf, f"has {quote(text)}, which means forever, for"
-    excess = limit.excess(number)
-    return _ConfigBreach(has, f"allows {limit}", limit.is_below(number), excess) if excess else None
-
-
-@rule(
-    "policy-topic-config",
-    Severity.DENY,
-    "T.topicConfig[<key>]",
-    fails=[
-        "policy.topicConfig: {retention.ms: {max: 604800000}}",
-        "spec.topics[1].topicConfig: {retention.ms: '-1'}",
-    ],
-    passes="policy.topicConfig: {retention.ms: {max: 604800000}}",
-    waivable=True,
-)
-def policy_topic_config(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
-    """A managed topic lacks a key that `topicConfig` requires, or has a value outside it.
-
-    Values are compared by meaning and not by spelling. A retention of `-1` is infinite and exceeds
-    any `max`.
-    """
-    for policy in context.policies:
-        for key, limit in policy.spec.topic_config.items():
-            # A flow's topics mostly share their values.
-            breaches: dict[str | None, _ConfigBreach | None] = {}
-            for topic in flow.managed_topics:
-                text = topic.spec.topic_config.get(key)
-                if text not in breaches:
-                    breaches[text] = _config_breach(key, text, limit)
-                if breach := breaches[text]:
-                    has, wanted, way, excess = breach
-                    yield _breach(
-                        policy,
-                        topic.key_field("topicConfig", key),
-                        f"topic {quote(topic.id)} {has} {quote(key)}",
-                        wanted,
-                        "set it in topicConfig" if text is None else "set a value that it allows",
-                        identity=(topic.name, key, way),
-                        excess=excess,
-                    )
-
-
 @rule(
     "policy-on-delete",
     Severity.DENY,
@@ -303,7 +222,7 @@ def policy_on_delete(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
         if not (limit := policy.spec.on_delete):
             continue
         if limit.allowed is not None and choice not in limit.allowed:
-            yield _breach(
+            yield breach_of(
                 policy,
                 "spec.onDelete.managedTopics",
                 f"the flow says {quote(choice)}",
@@ -312,7 +231,7 @@ def policy_on_delete(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
                 identity=choice,
             )
         if not limit.adoption and flow.resource.metadata.says(ADOPT_TOPICS):
-            yield _breach(
+            yield breach_of(
                 policy,
                 f"metadata.annotations[{ADOPT_TOPICS}]",
                 "the flow adopts topics that it did not create",
@@ -351,7 +270,7 @@ def policy_quota(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
             ),
         ):
             if limit is not None and asked and used + asked > limit:
-                yield _breach(
+                yield breach_of(
                     policy,
                     "spec.topics",
                     f"other flows in namespace {quote(namespace)} use {count(used, noun)}, "

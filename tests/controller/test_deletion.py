@@ -38,8 +38,9 @@ def test_only_the_topics_that_the_flow_created_go(site, ns):
 
     site.gone("TopicReport", key)
 
-    left = [n for n in ("input", "made", "found", "replaced") if site.kafka.exists(f"{ns}.{n}")]
-    assert left == ["input", "found", "replaced"]
+    names = ("input", "made", "found", "replaced")
+    left = ["input", "found", "replaced"]
+    becomes(lambda: [name for name in names if site.kafka.exists(f"{ns}.{name}")], left)
     becomes(lambda: len(site.events(ns, "TopicKept")), 2)
     assert site.events(ns, "TopicDeleted") == [f'deleted topic "{ns}.made"']
 

@@ -254,6 +254,10 @@ def test_check_and_the_webhook_agree(site, ns, dead_address, seed):
     stored = generators.random_world(source, ns, dead_address)
     for each in stored:
         site.create(each)
+    # Once the webhook knows this policy, it knows those before it.
+    site.create(policy(f"{ns}-last", managedTopics={"deny": ["marker"]}))
+    marker = flow(ns, managed(name="marker"))
+    eventually(lambda: "policy-topic-name" in site.try_create(marker, dry_run=True).denied_by)
     stored += [default, namespace(ns)]
     allowed = 0
     for number in range(80):

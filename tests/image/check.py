@@ -48,13 +48,15 @@ def container(tmp_path):
 def start_as_a_pod(sandbox, container, server, folder):
     """With a service account where a pod has it, and no kubeconfig."""
     account = sandbox.plane.kubeconfig_for("ankka-gate", f"ankka-gate-{server}")
-    folder.mkdir()
-    (folder / "token").write_text(account.with_suffix(".token").read_text())
-    (folder / "ca.crt").write_text((account.parent / "ca.crt").read_text())
-    (folder / "namespace").write_text("ankka-gate")
+    mounted = folder / "kubernetes.io" / "serviceaccount"
+    mounted.mkdir(parents=True)
+    (mounted / "token").write_text(account.with_suffix(".token").read_text())
+    (mounted / "ca.crt").write_text((account.parent / "ca.crt").read_text())
+    (mounted / "namespace").write_text("ankka-gate")
     port = sandbox.ports[f"{server}-http"]
     pod = [
-        f"--volume={folder}:/var/run/secrets/kubernetes.io/serviceaccount:ro",
+        # buildah does not follow the link from /var/run.
+        f"--volume={folder}:/run/secrets:ro",
         "--env=KUBERNETES_SERVICE_HOST=127.0.0.1",
         f"--env=KUBERNETES_SERVICE_PORT={sandbox.ports['apiserver']}",
     ]

@@ -38,7 +38,6 @@ class Document:
     source: Source
     value: dict[str, Any]
     first_line: int
-    last_line: int
     # Its position in each `kind: List` around it.
     positions: tuple[int, ...] = ()
     # JSON is parsed without lines, and again with them if one is asked for.
@@ -90,7 +89,7 @@ def _decode(data: bytes) -> str:
     return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parse_json(text: str) -> Iterator[tuple[Any, int, int, str]]:
+def _parse_json(text: str) -> Iterator[tuple[Any, int, str]]:
     def number(digits: str) -> int | float:
         return as_json_number(
             int(digits) if len(digits) < 20 and digits.lstrip("-").isdigit() else float(digits)
@@ -113,11 +112,11 @@ def _parse_json(text: str) -> Iterator[tuple[Any, int, int, str]]:
             # Half of a surrogate pair is no character, and Go replaces it.
             whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
             value = json.loads(whole)
-        yield value, line, line + written.count("\n"), written
+        yield value, line, written
         line += written.count("\n")
 
 
-def _parse(text: str) -> Iterable[tuple[Any, int, int, str | None]]:
+def _parse(text: str) -> Iterable[tuple[Any, int, str | None]]:
     json_error = None
     if text.lstrip().startswith("{"):
         try:
@@ -145,9 +144,9 @@ def read_source(name: str, data: bytes) -> Source | Unreadable:
         return Unreadable(name, None, f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB")
     source = Source(name, _decode(data))
     try:
-        for value, first, last, json_text in _parse(source.text):
+        for value, first, json_text in _parse(source.text):
             source.documents += [
-                Document(source, each, first, last, positions, json_text)
+                Document(source, each, first, positions, json_text)
                 for each, positions in _objects(value, ())
             ]
     except ParseError as error:

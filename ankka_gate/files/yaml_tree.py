@@ -41,13 +41,14 @@ class _Builder:
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._size = self._aliased = self._deepest = 0
 
-    def documents(self) -> Iterator[tuple[Any, int, int]]:
+    def documents(self) -> Iterator[tuple[Any, int]]:
         self._next()
         while type(self._next()) is yaml.DocumentStartEvent:
             self._anchors.clear()
             first = self._next()
             value = self._value(first, 0)
-            yield value, first.start_mark.line + 1, self._next().end_mark.line + 1
+            self._next()  # The end of the document.
+            yield value, first.start_mark.line + 1
 
     def _value(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -139,8 +140,8 @@ def _merge(entries: Map, sources: Any, line: int) -> None:
         entries.lines.update(source.lines)
 
 
-def parse_yaml(text: str) -> list[tuple[Any, int, int]]:
-    """Each document with its first and last line."""
+def parse_yaml(text: str) -> list[tuple[Any, int]]:
+    """Each document with its first line."""
     try:
         return list(_Builder(text).documents())
     except yaml.MarkedYAMLError as error:

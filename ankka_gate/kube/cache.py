@@ -69,12 +69,11 @@ class Cache(Generic[T]):
         if name:
             self._query["fieldSelector"] = f"metadata.name={name}"
 
-    def wrote(self, answer: bytes) -> T | None:
+    def wrote(self, answer: bytes) -> None:
         """Takes in the answer to our own write, so that the next decision does not miss it."""
         value = self._read(answer)
         if value and _is_newer(value.metadata.resource_version, self._version):
             self._offer(value)
-        return value
 
     def _offer(self, value: T) -> None:
         known = self.items.get(value.metadata.key)

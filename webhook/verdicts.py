@@ -1,15 +1,13 @@
 """From a request to its answer: review it, apply the enforcement mode, count and log it."""
 
 import logging
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import msgspec
 from prometheus_client import Counter
 
-from ankka_gate.flow.text import printable
-from ankka_gate.rules.finding import Finding, Severity
+from ankka_gate.rules.finding import Finding, misshapen
 from webhook.admission import Answer, Request, invalid, unavailable, warning_lines
 from webhook.fresh import CannotCheckError, Reviewer
 from webhook.hooks import Hook, Task
@@ -17,8 +15,6 @@ from webhook.hooks import Hook, Task
 log = logging.getLogger(__name__)
 
 FINDINGS = Counter("ankka_gate_findings", "Findings given at admission.", ["rule", "severity"])
-
-_AT_FIELD = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -28,13 +24,6 @@ class Enforcement:
 
     def spares(self, request: Request) -> bool:
         return self.warn_only or request.user_info.username in self.warn_only_users
-
-
-def _misshapen(error: msgspec.ValidationError) -> Finding:
-    match = _AT_FIELD.fullmatch(str(error))
-    assert match
-    message = f"the resource has the wrong shape ({printable(match[1])}); write it as its CRD says"
-    return Finding("schema", Severity.DENY, printable(match[2] or "spec"), message)
 
 
 class Verdicts:
@@ -54,7 +43,7 @@ class Verdicts:
                     raise CannotCheckError("the webhook is still starting")
                 findings = await self._reviewer.review(task.change, request.namespace)
         except msgspec.ValidationError as error:
-            task, findings = Task(), [_misshapen(error)]
+            task, findings = Task(), [misshapen(error)]
         except CannotCheckError as error:
             message = f"ankka-gate cannot check now: {error}"
             if task.fails_closed and not self._enforcement.spares(request):

@@ -5,13 +5,14 @@ from typing import Any
 import click
 
 from ankka_gate.cli.check_output import finding_json, result_json
-from ankka_gate.cli.cluster import REFUSED, WRONG_CALL, stored_world
+from ankka_gate.cli.cluster import REFUSED, WRONG_CALL, with_cluster
 from ankka_gate.cli.inputs import say_unreadable
 from ankka_gate.cli.terminal import print_json, print_table
 from ankka_gate.files.documents import read_paths
 from ankka_gate.files.offline import Checker
 from ankka_gate.flow.names import FLOW_KIND
 from ankka_gate.flow.text import count, printable
+from ankka_gate.kube.world import read_world
 from ankka_gate.rules.review import StoredFlow, review
 from ankka_gate.rules.world import World
 from ankka_gate.serving.flags import cluster_flags
@@ -47,12 +48,18 @@ def _with_drafts(world: World, paths: tuple[str, ...]) -> World:
 @click.option(
     "-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True
 )
-def audit(namespace: str | None, drafts: tuple[str, ...], output: str, **cluster: Any) -> None:
+def audit(
+    namespace: str | None,
+    drafts: tuple[str, ...],
+    output: str,
+    clusters_namespace: str,
+    **cluster: Any,
+) -> None:
     """List the findings for every stored flow. Nothing needs to be installed.
 
     Exits 1 if any is a denial, 2 if a draft is invalid, and 4 if the cluster cannot be read.
     """
-    world, _ = stored_world(**cluster)
+    world = with_cluster(work=lambda api: read_world(api, clusters_namespace), **cluster)
     if drafts:
         world = _with_drafts(world, drafts)
     flows = world.flows.in_namespace(namespace) if namespace else list(world.flows)

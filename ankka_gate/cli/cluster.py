@@ -7,8 +7,6 @@ from typing import TypeVar
 import click
 
 from ankka_gate.kube.api import Api, ApiError
-from ankka_gate.kube.world import read_world
-from ankka_gate.rules.world import World
 
 T = TypeVar("T")
 
@@ -33,14 +31,3 @@ def with_cluster(
     except ApiError as error:
         click.echo(f"Error: {error}", err=True)
         raise SystemExit(exit_code) from None
-
-
-def stored_world(
-    kubeconfig: str | None, context: str | None, clusters_namespace: str, exit_code: int = FAILED
-) -> tuple[World, str]:
-    """What the cluster holds, and the namespace of the kubeconfig's context."""
-
-    async def read(api: Api) -> tuple[World, str]:
-        return await read_world(api, clusters_namespace), api.namespace
-
-    return with_cluster(kubeconfig, context, read, exit_code)

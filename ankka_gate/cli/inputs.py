@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
+from ankka_gate.files.crd import read_flow_spec
 from ankka_gate.files.documents import Unreadable, read_paths
 from ankka_gate.files.offline import Checker, Result
 from ankka_gate.flow.text import printable, quote
@@ -15,6 +16,7 @@ from ankka_gate.rules.world import World
 from ankka_gate.serving.flags import cluster_flags
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 UNREADABLE = 2
 
@@ -34,6 +36,11 @@ def input_flags(command: F) -> F:
             type=click.Path(path_type=Path),
             help="Take what is stored from a file that `snapshot` made.",
         ),
+        click.option(
+            "--crd",
+            type=click.Path(path_type=Path),
+            help="Hold flows to the AnkkaFlow CRD in this file.",
+        ),
         click.option("-n", "--namespace", help="Namespace of objects that name none."),
         click.argument(
             "paths", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False)
@@ -48,10 +55,18 @@ def say_unreadable(each: Unreadable) -> None:
     click.echo(f"{place}: cannot be read: {each.message}", err=True)
 
 
+def _needed(read: T | Unreadable) -> T:
+    if isinstance(read, Unreadable):
+        say_unreadable(read)
+        raise SystemExit(UNREADABLE)
+    return read
+
+
 def check_paths(
     paths: tuple[str, ...],
     namespace: str | None,
     world: Path | None,
+    crd: Path | None,
     live: bool,
     kubeconfig: str | None,
     context: str | None,
@@ -59,24 +74,25 @@ def check_paths(
 ) -> Checked:
     if live and world:
         raise click.UsageError("give --live or --world, not both")
-    stored: World | Unreadable = World(time.time(), clusters_namespace, knows_clusters=False)
+    stored, flow_spec = World(time.time(), clusters_namespace, knows_clusters=False), None
     if world:
         from ankka_gate.files.snapshot import read_snapshot
 
-        stored = read_snapshot(world)
+        stored, flow_spec = _needed(read_snapshot(world))
     elif live:
-        from ankka_gate.cli.cluster import stored_world
+        from ankka_gate.cli.stored import read_stored
 
-        stored, its_namespace = stored_world(kubeconfig, context, clusters_namespace, UNREADABLE)
+        stored, flow_spec, its_namespace = read_stored(
+            kubeconfig, context, clusters_namespace, UNREADABLE
+        )
         namespace = namespace or its_namespace
-    if isinstance(stored, Unreadable):
-        say_unreadable(stored)
-        raise SystemExit(UNREADABLE)
+    if crd:
+        flow_spec = _needed(read_flow_spec(crd))
 
     # All that is read stays in use until the command ends, so collections would only walk it.
     gc.disable()
     documents, unreadable = read_paths(paths)
-    checker = Checker(stored, namespace)
+    checker = Checker(stored, namespace, flow_spec)
     results = checker.check(documents)
     for each in unreadable:
         say_unreadable(each)

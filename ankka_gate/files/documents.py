@@ -130,6 +130,13 @@ def _parse(text: str) -> Iterable[tuple[Any, int, str | None]]:
         raise json_error or error from None
 
 
+def without_nulls(value: Any) -> Any:
+    """kubectl apply drops a map's null entries, wherever they are."""
+    if isinstance(value, dict):
+        return {key: without_nulls(each) for key, each in value.items() if each is not None}
+    return [without_nulls(each) for each in value] if isinstance(value, list) else value
+
+
 def _objects(value: Any, positions: tuple[int, ...]) -> Iterator[tuple[Any, tuple[int, ...]]]:
     if isinstance(value, dict):
         if str(value.get("kind")).endswith("List") and isinstance(value.get("items"), list):

@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from ankka_gate.files.documents import Document
-from ankka_gate.files.schema import fault, shape_faults, without_nulls
+from ankka_gate.files.crd import Schema
+from ankka_gate.files.documents import Document, without_nulls
+from ankka_gate.files.schema import fault, shape_faults
 from ankka_gate.flow import names
 from ankka_gate.flow.cluster import Cluster, read_cluster
 from ankka_gate.flow.model import Flow
@@ -19,7 +20,7 @@ from ankka_gate.flow.objects import Meta, Object, Owner, Secret
 from ankka_gate.flow.parameters import as_text
 from ankka_gate.flow.policy import Policy
 from ankka_gate.flow.text import quote
-from ankka_gate.rules.finding import Finding
+from ankka_gate.rules.finding import Finding, misshapen
 from ankka_gate.rules.mutation_rules import FlowMutation
 from ankka_gate.rules.review import FlowWrite, PolicyWrite, review, unchecked_rules
 from ankka_gate.rules.secret_rules import ClusterChange
@@ -84,12 +85,12 @@ def _meta(value: dict[str, Any], namespace: str) -> Meta:
     )
 
 
-def _faults(value: dict[str, Any], kind: str) -> list[Finding]:
+def _faults(value: dict[str, Any], kind: str, flow_spec: Schema | None = None) -> list[Finding]:
     return [
         fault(key, f"{key} is {quote(as_text(value.get(key, '')))}; write {right}")
         for key, right in (("apiVersion", _API_VERSIONS[kind]), ("kind", kind))
         if value.get(key) != right
-    ] + shape_faults(value, kind)
+    ] + shape_faults(value, kind, flow_spec)
 
 
 def _read_secret(result: Result, value: dict[str, Any]) -> Cluster | None:
@@ -119,12 +120,15 @@ def _unlisted_gaps(edits: list[Edit]) -> Iterator[Finding]:
 class Checker:
     """An admitted flow counts as stored for later ones. Other kinds count wherever they stand."""
 
-    def __init__(self, stored: World, namespace: str | None) -> None:
+    def __init__(
+        self, stored: World, namespace: str | None, flow_spec: Schema | None = None
+    ) -> None:
         self.world = stored
         # Cluster Secrets that were skipped for being in another namespace.
         self.misplaced: list[Result] = []
         self._stored = stored
         self._namespace = namespace
+        self._flow_spec = flow_spec
 
     def check(self, documents: list[Document]) -> list[Result]:
         stored = self._stored
@@ -196,7 +200,7 @@ class Checker:
         if not result.allowed:
             return
         value = edited(value, result.edits)
-        result.findings += _faults(value, result.kind)
+        result.findings += _faults(value, result.kind, self._flow_spec)
         # The API server sorts keys, and the order of ports decides which is "the later".
         text = msgspec.json.encode({"spec": value.get("spec", {})}, order="deterministic")
         if len(text) > _LARGEST_OBJECT:
@@ -205,10 +209,15 @@ class Checker:
             )
         if not result.allowed:
             return
+        try:
+            flow = msgspec.json.decode(text, type=Flow)
+        except msgspec.ValidationError as error:
+            result.findings.append(misshapen(error))
+            return
         # Later than any real time, and in the order of the input.
         created = old.metadata.creation_timestamp if old else f"9999-{position:09}"
         meta = structs.replace(meta, name=meta.name or f"-{position}", creation_timestamp=created)
-        flow = result.flow = structs.replace(msgspec.json.decode(text, type=Flow), metadata=meta)
+        flow = result.flow = structs.replace(flow, metadata=meta)
         result.findings += review(FlowWrite(flow, old), world)
         result.unchecked = unchecked_rules(flow, world)
         if result.allowed:

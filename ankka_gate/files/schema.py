@@ -2,31 +2,30 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from ankka_gate.bundled import FLOW_CRD_FILE, POLICY_CRD_FILE
-from ankka_gate.files.yaml_tree import parse_yaml
-from ankka_gate.flow.names import is_object_name
+from ankka_gate.files.crd import ANY, Schema, bundled_spec
+from ankka_gate.flow.names import FLOW_KIND, is_object_name
+from ankka_gate.flow.parameters import as_text
 from ankka_gate.flow.text import nearest, printable, quote
 from ankka_gate.rules.finding import LISTED_FINDINGS, Finding, Severity
 
-Schema = dict[str, Any]
-
-_ANY: Schema = {"x-kubernetes-preserve-unknown-fields": True}
-_TEXT: Schema = {"type": "string"}
-_TEXTS: Schema = {"type": "object", "additionalProperties": _TEXT}
+_DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+_TEXT = Schema("string")
+_TEXTS = Schema("object", additional_properties=_TEXT)
 _SET_BY_THE_SERVER = (
     "creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generation "
     "managedFields ownerReferences resourceVersion selfLink uid"
 )
-_METADATA: Schema = {
-    "type": "object",
-    "properties": dict.fromkeys(_SET_BY_THE_SERVER.split(), _ANY)
+_METADATA = Schema(
+    "object",
+    dict.fromkeys(_SET_BY_THE_SERVER.split(), ANY)
     | dict.fromkeys(("name", "generateName", "namespace"), _TEXT)
     | dict.fromkeys(("labels", "annotations"), _TEXTS),
-}
+)
+_COMMON = {"apiVersion": ANY, "kind": ANY, "metadata": _METADATA, "status": ANY}
+_SECRET = {"data": _TEXTS, "stringData": _TEXTS, "type": _TEXT, "immutable": Schema("boolean")}
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "object": ((dict,), "a map"),
     "array": ((list,), "a list"),
@@ -37,43 +36,14 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
 }
 
 
-def _resource(properties: Schema) -> Schema:
-    common = {"apiVersion": _ANY, "kind": _ANY, "metadata": _METADATA, "status": _ANY}
-    return {"type": "object", "properties": properties | common}
-
-
-def _from_crd(path: Path) -> Schema:
-    version = parse_yaml(path.read_text())[0][0]["spec"]["versions"][0]
-    return _resource(version["schema"]["openAPIV3Schema"]["properties"])
-
-
-@cache
-def schema_of(kind: str) -> Schema:
-    if kind == "Secret":
-        immutable = {"type": "boolean"}
-        return _resource(
-            {"data": _TEXTS, "stringData": _TEXTS, "type": _TEXT, "immutable": immutable}
-        )
-    if kind == "Namespace":
-        return _resource({"spec": _ANY})
-    return _from_crd(FLOW_CRD_FILE if kind == "AnkkaFlow" else POLICY_CRD_FILE)
-
-
 def fault(field: str, message: str) -> Finding:
     return Finding("schema", Severity.DENY, printable(field.lstrip("."), 600), message)
 
 
 def _below(path: str, key: str, schema: Schema) -> str:
     """As the rules write it: config keys in brackets, since they have dots of their own."""
-    bracketed = "properties" not in schema and path.endswith(("Config", "labels", "annotations"))
+    bracketed = not schema.properties and path.endswith(("Config", "labels", "annotations"))
     return f"{path}[{key}]" if bracketed else f"{path}.{key}"
-
-
-def without_nulls(value: Any) -> Any:
-    """kubectl apply drops a map's null entries, wherever they are."""
-    if isinstance(value, dict):
-        return {key: without_nulls(each) for key, each in value.items() if each is not None}
-    return [without_nulls(each) for each in value] if isinstance(value, list) else value
 
 
 def _describe(value: Any) -> str:
@@ -81,54 +51,96 @@ def _describe(value: Any) -> str:
     return next(kinds, "empty").replace("true or false", "a boolean")
 
 
-def _scalar_fault(value: Any, schema: Schema) -> str | None:
-    if "enum" in schema and value not in schema["enum"]:
-        return f"{quote(str(value))} is not allowed here; write " + " or ".join(schema["enum"])
-    if "minimum" in schema and value < schema["minimum"]:
-        return f"{value} is too low; write {schema['minimum']} or more"
-    if schema.get("type") == "integer" and abs(value) >= 1 << 63:
-        return "the number does not fit in 64 bits; write a smaller one"
-    if "maxLength" in schema and len(value) > schema["maxLength"]:
-        return f"{quote(value)} is too long; use at most {schema['maxLength']} characters"
-    # Our CRDs have one pattern, that of a DNS label.
-    if "pattern" in schema and not re.fullmatch(schema["pattern"], value):
-        return f'{quote(value)} is not a DNS label; use lower-case letters, digits and inner "-"'
+def _text_fault(text: str, schema: Schema) -> str | None:
+    if schema.max_length is not None and len(text) > schema.max_length:
+        return f"{quote(text)} is too long; use at most {schema.max_length} characters"
+    # Any other pattern may mean something else to Python than to Go.
+    if schema.pattern == _DNS_LABEL and not re.fullmatch(_DNS_LABEL, text):
+        return f'{quote(text)} is not a DNS label; use lower-case letters, digits and inner "-"'
     return None
 
 
-def _faults(value: Any, schema: Schema, path: str, budget: list[int]) -> Iterator[Finding]:
-    if "type" not in schema:
-        return
-    types, wanted = _TYPES[schema["type"]]
-    if not isinstance(value, types) or (isinstance(value, bool) and bool not in types):
-        quotable = str in types and isinstance(value, int | float)
-        remedy = "put it in quotes" if quotable else f"write {wanted}"
-        yield fault(path, f"this is {_describe(value)} where {wanted} belongs; {remedy}")
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _faults(item, schema["items"], f"{path}[{index}]", budget)
-    elif not isinstance(value, dict):
-        if len(schema) > 1 and (message := _scalar_fault(value, schema)):
+def _scalar_fault(value: str | float, schema: Schema) -> str | None:
+    if schema.enum and value not in schema.enum:
+        allowed = printable(" or ".join(map(as_text, schema.enum)))
+        return f"{quote(as_text(value))} is not allowed here; write {allowed}"
+    if isinstance(value, str):
+        return _text_fault(value, schema)
+    if schema.minimum is not None and value < schema.minimum:
+        return f"{value} is too low; write {schema.minimum} or more"
+    if schema.type == "integer" and abs(value) >= 1 << 63:
+        return "the number does not fit in 64 bits; write a smaller one"
+    return None
+
+
+def _is_flow_field(path: str) -> bool:
+    """Whether either generation has it."""
+    schema: Schema | None = Schema("object", {"spec": bundled_spec(FLOW_CRD_FILE)})
+    for step in re.sub(r"\[\d+]", "", path).split(".")[1:]:
+        schema = schema and (schema.items or schema).properties.get(step)
+    return schema is not None
+
+
+class _Walk:
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._suggestions = LISTED_FINDINGS
+
+    def faults(self, value: Any, schema: Schema, path: str) -> Iterator[Finding]:
+        if not schema.type or (value is None and schema.nullable):
+            return
+        types, wanted = _TYPES[schema.type]
+        if not isinstance(value, types) or (isinstance(value, bool) and bool not in types):
+            quotable = str in types and isinstance(value, int | float)
+            remedy = "put it in quotes" if quotable else f"write {wanted}"
+            yield fault(path, f"this is {_describe(value)} where {wanted} belongs; {remedy}")
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from self.faults(item, schema.items or ANY, f"{path}[{index}]")
+        elif isinstance(value, dict):
+            yield from self._map_faults(value, schema, path)
+        elif isinstance(value, str | int | float) and (message := _scalar_fault(value, schema)):
             yield fault(path, message)
-    elif "x-kubernetes-preserve-unknown-fields" not in schema:
-        known, others = schema.get("properties", {}), schema.get("additionalProperties")
+
+    def _map_faults(self, value: dict[str, Any], schema: Schema, path: str) -> Iterator[Finding]:
+        known, others = schema.properties, schema.additional_properties or schema.keeps_unknown
         for key, item in value.items():
-            if inner := known.get(key, others):
-                if inner.get("type") != "string" or len(inner) > 1 or type(item) is not str:
-                    yield from _faults(item, inner, _below(path, key, schema), budget)
-                continue
-            budget[0] -= 1
-            meant = nearest(key, list(known)) if budget[0] > 0 else None
-            remedy = f"did you mean {quote(meant)}?" if meant else "remove it"
-            yield fault(f"{path}.{key}", f"there is no field {quote(key)} here; {remedy}")
-        for key in schema.get("required", ()):
-            if key not in value:
-                yield fault(f"{path}.{key}", f"{key} is required; add it")
+            inner = known.get(key, others)
+            if inner is False:
+                yield fault(f"{path}.{key}", self._unknown(key, path, list(known)))
+            elif inner is not True and not (type(item) is str and inner == _TEXT):
+                yield from self.faults(item, inner, _below(path, key, schema))
+        for key in schema.required:
+            if key not in value and known.get(key, ANY).default is None:
+                yield fault(f"{path}.{key}", f"{printable(key)} is required; add it")
+
+    def _unknown(self, key: str, path: str, known: list[str]) -> str:
+        if self._kind == FLOW_KIND and key.isalpha() and _is_flow_field(f"{path}.{key}"):
+            return (
+                f"the cluster's AnkkaFlow CRD has no field {quote(key)} here, which belongs to "
+                "another generation of ankka-flow; write the flow for the cluster's generation"
+            )
+        self._suggestions -= 1
+        meant = nearest(key, known) if self._suggestions > 0 else None
+        remedy = f"did you mean {quote(meant)}?" if meant else "remove it"
+        return f"there is no field {quote(key)} here; {remedy}"
 
 
-def shape_faults(value: dict[str, Any], kind: str) -> list[Finding]:
-    """For an object without nulls. A value of the wrong type is never quoted: it may be secret."""
-    found = list(_faults(value, schema_of(kind), "", [LISTED_FINDINGS]))
+def _own_fields(kind: str, flow_spec: Schema | None) -> dict[str, Schema]:
+    if kind == "Secret":
+        return _SECRET
+    if kind == FLOW_KIND:
+        return {"spec": flow_spec or bundled_spec(FLOW_CRD_FILE)}
+    return {"spec": bundled_spec(POLICY_CRD_FILE)}
+
+
+def shape_faults(value: dict[str, Any], kind: str, flow_spec: Schema | None) -> list[Finding]:
+    """For an object without nulls. A value of the wrong type is never quoted: it may be secret.
+
+    Without `flow_spec`, a flow may have the fields of both generations.
+    """
+    schema = Schema("object", _own_fields(kind, flow_spec) | _COMMON)
+    found = list(_Walk(kind).faults(value, schema, ""))
     meta = value.get("metadata", {})
     if isinstance(meta, dict) and isinstance(name := meta.get("name", ""), str):
         if not name and not meta.get("generateName"):

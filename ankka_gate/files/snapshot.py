@@ -8,6 +8,7 @@ import javaproperties
 import msgspec
 from msgspec import structs
 
+from ankka_gate.files.crd import Schema
 from ankka_gate.files.documents import Unreadable, read_file
 from ankka_gate.flow.cluster import BROKERS_KEY, CLIENT_CONFIGS, Cluster, read_cluster
 from ankka_gate.flow.credentials import MASK, is_credential, masked_config
@@ -36,6 +37,7 @@ class Snapshot(Record, frozen=True):
     policies: list[Policy]
     namespaces: list[Object]
     flows: list[Flow]
+    flow_spec_schema: Schema | None = None
 
 
 def _slim(meta: Meta) -> Meta:
@@ -90,7 +92,7 @@ def _flow(flow: Flow) -> Flow:
     return Flow(_slim(flow.metadata), spec)
 
 
-def snapshot_of(world: World) -> Any:
+def snapshot_of(world: World, flow_spec: Schema | None) -> Any:
     """As JSON data."""
     snapshot = Snapshot(
         GATE_API_VERSION,
@@ -101,11 +103,12 @@ def snapshot_of(world: World) -> Any:
         [Policy(_slim(policy.metadata), policy.spec) for policy in world.policies.values()],
         [Object(_slim(namespace.metadata)) for namespace in world.namespaces.values()],
         [_flow(flow) for flow in world.flows],
+        flow_spec,
     )
     return msgspec.json.decode(msgspec.json.encode(snapshot))
 
 
-def read_snapshot(path: Path) -> World | Unreadable:
+def read_snapshot(path: Path) -> tuple[World, Schema | None] | Unreadable:
     source = read_file(path)
     if isinstance(source, Unreadable):
         return source
@@ -122,7 +125,7 @@ def read_snapshot(path: Path) -> World | Unreadable:
         Secret(each.metadata, {key: text.encode() for key, text in each.string_data.items()})
         for each in snapshot.secrets
     )
-    return World(
+    world = World(
         time.time(),
         snapshot.clusters_namespace,
         {cluster.name: cluster for cluster in map(read_cluster, secrets) if cluster},
@@ -130,3 +133,4 @@ def read_snapshot(path: Path) -> World | Unreadable:
         policies={policy.name: policy for policy in snapshot.policies},
         namespaces={namespace.metadata.name: namespace for namespace in snapshot.namespaces},
     )
+    return world, snapshot.flow_spec_schema

@@ -10,6 +10,11 @@ class Resource(NamedTuple):
     api_version: str
     plural: str
 
+    @property
+    def openapi(self) -> str:
+        """The path of the document that has its schema."""
+        return f"/openapi/v3{self.collection().rpartition('/')[0]}"
+
     def collection(self, namespace: str = "") -> str:
         root = "/api/v1" if self.api_version == "v1" else f"/apis/{self.api_version}"
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""

@@ -5,14 +5,16 @@ from collections.abc import Callable, Hashable, Iterable
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError
 
 from ankka_gate.flow.policy import Policy
+from ankka_gate.flow.text import printable
 
 # A denial lists this many findings and counts the rest.
 LISTED_FINDINGS = 50
 
 _TOPIC_FIELD = re.compile(r"spec\.topics\[(\d+)]")
+_AT_FIELD = re.compile(r"(.*?)(?: - at `\$\.?(.*)`)?", re.DOTALL)
 
 
 class Severity(StrEnum):
@@ -72,3 +74,11 @@ class Finding(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.field}: {self.message} [{self.rule}]"
+
+
+def misshapen(error: ValidationError) -> Finding:
+    """For an object that a looser CRD than ours let through."""
+    match = _AT_FIELD.fullmatch(str(error))
+    assert match
+    message = f"the resource has the wrong shape ({printable(match[1])}); write it as its CRD says"
+    return Finding("schema", Severity.DENY, printable(match[2] or "spec"), message)

@@ -17,15 +17,16 @@ $(VENV)/.installed: pyproject.toml requirements-dev.lock
 demo: install
 	$(BIN)/ankka-gate demo
 
+# A worker for each AnkkaFlow CRD. The tests mostly wait, so two cores carry three.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 test-quick: install
 	$(BIN)/pytest -m "not servers"
 
 # The fault suite with more rounds, then ten minutes of churn.
 soak: install
-	FAULT_ROUNDS=3 $(BIN)/pytest -s tests/faults/test_faults.py tests/faults/soak.py
+	FAULT_ROUNDS=3 $(BIN)/pytest -s --crd ours tests/faults/test_faults.py tests/faults/soak.py
 
 # ONLY names some of the measurements. Needs Go, to build the reference.
 bench: install

@@ -1,38 +1,56 @@
 """The servers that tests share. If one cannot be had, its tests fail."""
 
 import itertools
-import os
 import socket
-from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from ankka_gate.bundled import FLOW_CRD_FILE  # noqa: E402
 from ankka_gate.flow.names import FINALIZER  # noqa: E402
 from ankka_gate.sandbox.sandbox import Sandbox  # noqa: E402
 from tests.support import objects  # noqa: E402
+from tests.support.crds import CRDS  # noqa: E402
 from tests.support.proxies import KafkaProxy  # noqa: E402
 from tests.support.security import Listeners, Stores, TokenEndpoint  # noqa: E402
 from tests.support.site import RESTORER, Site, key_of  # noqa: E402
 
-# A folder with ankka-flow's own crd-*.yaml. The tests of `any_site` then run under each of them.
-UPSTREAM = Path(
-    os.environ.get("ANKKA_FLOW_UPSTREAM") or objects.ROOT.parent / "shared" / "upstream"
-)
-CRDS = {"ours": FLOW_CRD_FILE} | {
-    path.stem[4:]: path for path in sorted(UPSTREAM.glob("crd-*.yaml"))
-}
 QUICK = {"SWEEP_INTERVAL": "1s", "CONFIG_INTERVAL": "2s", "SNAPSHOT_INTERVAL": "1s", "DRAIN": "0s"}
 
 _numbers = itertools.count(1000)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--crd", action="append", choices=list(CRDS), help="Run under this AnkkaFlow CRD only."
+    )
+
+
+def pytest_generate_tests(metafunc):
+    """A test that has a sandbox runs under each CRD, and all of one CRD's run in one worker."""
+    if "crd" in metafunc.fixturenames:
+        names = metafunc.config.getoption("crd") or list(CRDS)
+        if metafunc.definition.get_closest_marker("flowless"):
+            names = names[:1]
+        each = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+        metafunc.parametrize("crd", each, indirect=True, scope="session")
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "sandboxes" in item.fixturenames:
             item.add_marker(pytest.mark.servers)
+
+
+@pytest.fixture(scope="session")
+def crd(request):
+    return CRDS[request.param]
+
+
+@pytest.fixture(autouse=True)
+def _flows_that_the_crd_takes(request, monkeypatch):
+    if "crd" in request.fixturenames:
+        monkeypatch.setattr(objects, "generation", request.getfixturevalue("crd").generations[0])
 
 
 @pytest.fixture(scope="session")
@@ -55,25 +73,18 @@ def stores(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def listeners(stores):
+def listeners(stores, crd):
+    """Each CRD's broker has its own."""
     return Listeners(stores)
 
 
 @pytest.fixture(scope="session")
-def site(sandboxes, listeners):
+def site(sandboxes, listeners, crd):
     """Shared by most tests. It looks at Kafka more often than by default, to keep them short."""
     sandbox = sandboxes()
     listeners.prepare(sandbox.broker)
-    return Site(sandbox, QUICK).up()
-
-
-@pytest.fixture(scope="module", params=list(CRDS))
-def any_site(request, sandboxes):
-    """A module's own sandbox with default settings, under each AnkkaFlow CRD in turn."""
-    site = Site(sandboxes()).up(CRDS[request.param])
-    site.crd = request.param
-    yield site
-    site.sandbox.down()
+    yield Site(sandbox, QUICK, crd).up()
+    sandbox.down()
 
 
 @pytest.fixture

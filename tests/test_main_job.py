@@ -8,11 +8,18 @@ import yaml
 from ankka_gate.bundled import EXAMPLES
 from tests.support import objects
 from tests.support.objects import CASES
-from tests.support.site import key_of
+from tests.support.site import Site, key_of
 from tests.support.waiting import becomes, eventually, stays
 
 INPUT = "shop.cart-events.v1"
 CART, ROUTER, SINK = "default/cart", "default/cart-router", "default/cart-sink"
+
+
+@pytest.fixture(scope="module")
+def site(sandboxes, crd):
+    site = Site(sandboxes(), crd=crd).up()
+    yield site
+    site.sandbox.down()
 
 
 def cart(name, **spec):
@@ -47,17 +54,17 @@ def cart(name, **spec):
         ),
     ],
 )
-def test_broken_flow_is_refused_and_not_stored(any_site, example, field, cause, remedy):
-    done = any_site.kubectl("apply", "-f", EXAMPLES / "broken" / f"{example}.yaml")
+def test_broken_flow_is_refused_and_not_stored(site, example, field, cause, remedy):
+    done = site.kubectl("apply", "-f", EXAMPLES / "broken" / f"{example}.yaml")
 
     assert done.returncode == 1
     for part in (f'The AnkkaFlow "cart" is invalid: {field}: ', cause, remedy):
         assert part in done.stderr
-    assert any_site.list("AnkkaFlow") == []
+    assert site.list("AnkkaFlow") == []
 
 
-def test_good_flow_gets_its_topics_and_its_reader_waits_for_the_input(any_site):
-    site, kafka, ours = any_site, any_site.kafka, any_site.crd == "ours"
+def test_good_flow_gets_its_topics_and_its_reader_waits_for_the_input(site):
+    kafka, ours = site.kafka, site.crd.ours
     assert site.kubectl("apply", "-f", EXAMPLES / "cart.yaml").returncode == 0
     names = [topic["name"] for topic in site.get("AnkkaFlow", CART)["spec"]["topics"]]
     assert names == [INPUT, "cart.valid", "cart.rejected"]
@@ -82,7 +89,7 @@ def test_good_flow_gets_its_topics_and_its_reader_waits_for_the_input(any_site):
     kafka.create(INPUT)
     created = time.monotonic()
     becomes(lambda: site.gate(ROUTER), ("True", "TopicsPresent"))
-    becomes(lambda: site.phase(CART), "Ready" if ours else None)
+    becomes(lambda: site.phase(CART), site.crd.phase("Ready"))
     assert time.monotonic() - created < 2
     assert site.kubectl("wait", "--for=condition=Ready", "topicreport/cart").returncode == 0
 
@@ -93,8 +100,8 @@ def test_good_flow_gets_its_topics_and_its_reader_waits_for_the_input(any_site):
     assert ("status" in site.get("AnkkaFlow", CART)) == ours
 
 
-def test_delete_is_carried_out_only_where_no_operator_would(any_site):
-    site, ours = any_site, any_site.crd == "ours"
+def test_delete_is_carried_out_only_where_no_operator_would(site):
+    ours = site.crd.ours
     key = site.running(cart("brief", onDelete={"managedTopics": "Delete"}))
     assert bool(site.get("AnkkaFlow", key)["metadata"].get("finalizers")) == ours
 
@@ -104,17 +111,17 @@ def test_delete_is_carried_out_only_where_no_operator_would(any_site):
     becomes(lambda: site.kafka.exists("brief.valid"), not ours)
 
 
-def test_mode_alone_leaves_the_status_to_the_platforms_operator(any_site):
-    with any_site.with_flags("controller", MODE="alone"):
-        key = any_site.running(cart("alone"))
-        expected = "Ready" if any_site.crd == "ours" else None
-        becomes(lambda: any_site.phase(key), expected)
-        stays(lambda: any_site.phase(key), expected, 0.3)
+def test_mode_alone_leaves_the_status_to_the_platforms_operator(site):
+    with site.with_flags("controller", MODE="alone"):
+        key = site.running(cart("alone"))
+        expected = site.crd.phase("Ready")
+        becomes(lambda: site.phase(key), expected)
+        stays(lambda: site.phase(key), expected, 0.3)
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_case_through_the_api_server(any_site, dead_address, name):
-    site, case = any_site, CASES[name]
+def test_case_through_the_api_server(site, dead_address, name):
+    case = CASES[name]
     for kind, namespace in (("FlowPolicy", ""), ("AnkkaFlow", ""), ("Secret", "ankka-flow")):
         for stored in site.list(kind, namespace):
             site.delete(kind, key_of(stored), unchecked=True)
@@ -127,7 +134,7 @@ def test_case_through_the_api_server(any_site, dead_address, name):
     def verdict():
         return site.try_create(subject, dry_run=True)
 
-    if case.of_engine_generation and site.crd == "sidecar":
+    if case.of_engine_generation and "engine" not in site.crd.generations:
         assert "unknown field" in verdict().body["message"]
         return
     # A flow may be allowed from a cache that is a moment old. It is never denied from one.

@@ -15,18 +15,26 @@ from ankka_gate.flow.text import printable
 from ankka_gate.sandbox.errors import SandboxError
 
 LOOPBACK = "127.0.0.1"
-_handed_out: set[int] = set()
+_PORTS = (15000, 32000)
+_claims: list[socket.socket] = []
 
 
 def free_port() -> int:
-    """Below the range that outgoing connections draw from, so it is still free after a restart."""
+    """Below the range that outgoing connections draw from, so it is still free after a restart.
+
+    This process keeps the UDP port of that number. No later call, here or in another process, then
+    hands it out while its server is starting or stopped.
+    """
     while True:
-        port = random.SystemRandom().randrange(15000, 32000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind((LOOPBACK, port))
-            if port not in _handed_out:
-                _handed_out.add(port)
-                return port
+        port = random.SystemRandom().randrange(*_PORTS)
+        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as claim:
+            try:
+                claim.bind((LOOPBACK, port))
+                probe.bind((LOOPBACK, port))
+            except OSError:
+                continue
+            _claims.append(claim.dup())
+            return port
 
 
 def _birth(process: psutil.Process) -> float:

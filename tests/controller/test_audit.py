@@ -100,7 +100,10 @@ def test_stored_flow_is_reported_and_never_locked_or_stopped(site, ns, policy_re
     assert site.try_patch("AnkkaFlow", key, {"spec": value["spec"]}).warned_by == [
         "policy-replicas"
     ]
-    assert site.phase(key) == "Ready"
+    assert (site.phase(key), site.condition(key, "Ready")["status"]) == (
+        site.crd.phase("Ready"),
+        "True",
+    )
     site.delete("AnkkaFlow", key)
     site.gone("AnkkaFlow", key)
     becomes(lambda: violators(site, ns), 0)

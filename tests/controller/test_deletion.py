@@ -14,6 +14,12 @@ from tests.support.site import Kafka, key_of
 from tests.support.waiting import becomes, eventually, stays
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _deleting(site):
+    with site.deleting():
+        yield
+
+
 def finalizers(site, key):
     return [
         site.get(kind, key)["metadata"].get("finalizers") for kind in ("AnkkaFlow", "TopicReport")

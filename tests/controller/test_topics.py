@@ -42,7 +42,8 @@ def test_nothing_is_written_while_nothing_changes_even_across_a_restart(site, ns
     site.create(pod(ns, "reader"))
     becomes(lambda: site.gate(f"{ns}/reader")[0], "False")
     becomes(lambda: site.report(key).get("present"), "1/2")
-    becomes(lambda: site.get("AnkkaFlow", key)["status"]["topics"][1].get("exists"), True)
+    if site.crd.ours:
+        becomes(lambda: site.get("AnkkaFlow", key)["status"]["topics"][1].get("exists"), True)
 
     def versions():
         objects = (("AnkkaFlow", key), ("TopicReport", key), ("Pod", f"{ns}/reader"))
@@ -61,7 +62,11 @@ def test_refused_topic_gives_the_brokers_words_and_stops_no_other(site, ns, prox
     assert site.reaches(key, "good", "Present")["created"]
     becomes(lambda: proxy.count(CREATE_TOPICS, f"{ns}.bad"), 3)
     # The pauses were 1 s and 2 s, and the next is 4 s.
-    stays(lambda: (proxy.count(CREATE_TOPICS, f"{ns}.bad"), site.phase(key)), (3, "Degraded"), 2)
+    stays(
+        lambda: (proxy.count(CREATE_TOPICS, f"{ns}.bad"), site.phase(key)),
+        (3, site.crd.phase("Degraded")),
+        2,
+    )
 
     site.update(flow(ns, bad | {"replicas": 1}, good))
     assert site.reaches(key, "bad", "Present", within=1.5)["created"]
@@ -170,13 +175,14 @@ def test_flow_that_predates_the_webhook_is_refused_until_its_secret_comes(site, 
     broken = flow(ns, managed("here"), managed("there", cluster=ns))
     key = key_of(site.create(broken, unchecked=True))
 
-    becomes(lambda: site.phase(key), "Failed")
+    becomes(lambda: site.condition(key, "Accepted").get("status"), "False")
+    becomes(lambda: site.phase(key), site.crd.phase("Failed"))
     assert "[cluster-secret-missing]" in eventually(lambda: site.events(ns, "Refused"))[0]
-    assert site.condition(key, "Accepted")["status"] == "False"
     assert not site.kafka.exists(f"{ns}.here")
 
     site.create(secret(ns, site.kafka.bootstrap))
-    becomes(lambda: site.phase(key), "Ready")
+    becomes(lambda: site.condition(key, "Ready")["status"], "True")
+    becomes(lambda: site.phase(key), site.crd.phase("Ready"))
 
 
 def test_flows_that_raced_for_a_topic_end_with_one_holder(site, ns):

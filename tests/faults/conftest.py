@@ -7,9 +7,9 @@ from tests.support.site import Site
 
 
 @pytest.fixture(scope="module")
-def site(sandboxes):
+def site(sandboxes, crd):
     """A sandbox of their own for tests that break it."""
-    site = Site(sandboxes(), {"DRAIN": "2s"}).up()
+    site = Site(sandboxes(), {"DRAIN": "2s"}, crd).up()
     yield site
     site.sandbox.down()
 

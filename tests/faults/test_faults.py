@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ankka_gate.bundled import FLOW_CRD_FILE
 from ankka_gate.flow.names import FLOW_CRD
 from ankka_gate.sandbox.downloads import kubernetes_programs
 from certs.issuing import read_certificates
@@ -170,12 +169,13 @@ def test_flood_of_denials_and_hostile_requests_starves_no_good_apply(site, repli
 
 
 def test_deleting_the_flow_crd_deletes_no_topic(site):
+    site.restart("controller", MODE="alone")
     site.running(flow("default", managed(), name="precious", delete=True))
 
     site.delete("CustomResourceDefinition", FLOW_CRD)
 
     site.gone("CustomResourceDefinition", FLOW_CRD, within=40)
     assert site.kafka.exists("default-precious.out")
-    site.sandbox.plane.kubectl("create", "-f", FLOW_CRD_FILE)
+    site.sandbox.plane.kubectl("create", "-f", site.crd.path)
     eventually(lambda: site.try_create(flow("default", managed(), name="again")).ok)
     site.reaches("default/again", "out", "Present")

@@ -6,7 +6,7 @@ import pytest
 
 from ankka_gate.flow.parameters import PARAMETER_TYPES, as_text
 from ankka_gate.flow.resolve import resolve
-from tests.conftest import UPSTREAM
+from tests.support.crds import UPSTREAM
 from tests.support.objects import cluster, flow, managed, typed, unmanaged
 
 CLUSTERS = {

@@ -21,6 +21,8 @@ from tests.support.security import (
 )
 from tests.support.waiting import soon
 
+pytestmark = pytest.mark.flowless
+
 
 def client_for(address, config=None):
     return contextlib.closing(Client(cluster_connection(cluster("c", address, config)), "test"))

@@ -18,6 +18,8 @@ from tests.support.proxies import ApiProxy
 from tests.support.site import KINDS
 from tests.support.waiting import soon
 
+pytestmark = pytest.mark.flowless
+
 
 def config_map(ns, name, text=""):
     meta = {"name": name, "namespace": ns}

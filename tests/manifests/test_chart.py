@@ -15,7 +15,7 @@ from tests.support.objects import ROOT
 from tests.support.waiting import becomes
 from webhook.main import main as webhook
 
-pytestmark = pytest.mark.servers
+pytestmark = [pytest.mark.servers, pytest.mark.flowless]
 
 EVERYTHING = {
     "enforcement": "warn",

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from ankka_gate.bundled import FLOW_CRD_FILE
 from ankka_gate.flow.names import FINALIZER
 from ankka_gate.sandbox.installation import install_platform
 from tests.generated import CHART, helm_program
@@ -18,9 +17,9 @@ JOB = "ankka-gate/ankka-gate-uninstall"
 
 
 @pytest.fixture
-def bare(sandboxes):
+def bare(sandboxes, crd):
     """A cluster and a broker, with nothing of ours."""
-    site = Site(sandboxes())
+    site = Site(sandboxes(), crd=crd)
     site.sandbox.broker.start()
     site.sandbox.plane.start()
     site.connect()
@@ -73,14 +72,15 @@ def test_install_upgrade_rollback_and_uninstall(bare, tmp_path):
     sandbox.plane.kubectl("create", "namespace", "ankka-flow")
     release = ("ankka-gate", CHART, f"--set=webhook.url={sandbox.webhook_url}")
     assert helm("install", *release, "--create-namespace").wait() == 0
-    controller = sandbox.launch("controller")
+    # Only `alone` sets the finalizers that an uninstall has to drop.
+    controller = sandbox.launch("controller", {} if site.crd.ours else {"MODE": "alone"})
     webhook = sandbox.launch("webhook")
     for process in (controller, webhook):
         process.wait_until(
             lambda process=process: "waiting for the CRD of ankkaflows" in process.log.read_text()
         )
     site.delete("ValidatingWebhookConfiguration", "ankka-gate")
-    install_platform(sandbox.plane, FLOW_CRD_FILE, sandbox.broker.bootstrap)
+    install_platform(sandbox.plane, site.crd.path, sandbox.broker.bootstrap)
     sandbox.plane.start_manager()
     site.create(flow("default", managed(name="a b"), name="earlier"))
     assert "topic-name-invalid" in site.run("audit").stdout

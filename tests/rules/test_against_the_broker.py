@@ -2,12 +2,15 @@
 
 import random
 
+import pytest
 from confluent_kafka import KafkaError
 from confluent_kafka.admin import NewTopic
 
 from ankka_gate.flow.topic_config import BROKER_KEYS, TOPIC_KEYS
 from ankka_gate.rules.naming_rules import INTERNAL_TOPICS
 from tests.support.objects import checked, flow, managed, secret
+
+pytestmark = pytest.mark.flowless
 
 VALUES = [
     *map(str, (-131073, -131072, -3, -2, -1, 0, 1, 3, 4, 9, 10, 17, 18, 22, 23, 1048575, 1048576)),

@@ -1,5 +1,6 @@
 """`sandbox` and `demo`, from a wheel and outside the checkout."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,7 +8,9 @@ import zipfile
 
 import psutil
 import pytest
+import yaml
 
+from ankka_gate.flow.names import FLOW_CRD
 from ankka_gate.sandbox import downloads
 from ankka_gate.sandbox.errors import SandboxError
 from tests.support.objects import ROOT
@@ -43,7 +46,7 @@ def test_demo_shows_what_the_readme_shows(from_wheel):
     assert "The gate was false after" in done.stdout
 
 
-def test_up_stop_start_and_down(from_wheel, tmp_path):
+def test_up_stop_start_and_down(from_wheel, tmp_path, crd):
     folder = tmp_path / "a box"
 
     def sandbox(*arguments):
@@ -55,7 +58,12 @@ def test_up_stop_start_and_down(from_wheel, tmp_path):
         ).strip()
 
     try:
-        assert sandbox("up").returncode == 0
+        assert sandbox("up", *(() if crd.ours else ("--crd", crd.path))).returncode == 0
+        installed = json.loads(shell(f"kubectl get crd {FLOW_CRD} -o json"))
+        assert (
+            installed["spec"]["versions"]
+            == yaml.safe_load(crd.path.read_text())["spec"]["versions"]
+        )
         assert "kafka-cluster-default" in shell("kubectl get secrets -n ankka-flow")
         assert (
             shell('test -s "$WEBHOOK_CA"; echo $WEBHOOK_URL $KAFKA_BOOTSTRAP').count("127.0.0.1:")

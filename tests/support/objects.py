@@ -1,6 +1,7 @@
 """Kubernetes objects for tests, as plain data."""
 
 import base64
+import hashlib
 import re
 from pathlib import Path
 
@@ -17,16 +18,25 @@ from ankka_gate.rules.world import World
 
 ROOT = Path(__file__).parent.parent.parent
 NOW = 1_800_000_000.0
+_FINGERPRINT = base64.b64encode(hashlib.sha256(b"events.v1").digest()).decode()
+
+# Of the streamlets that are built here. A test in a sandbox gets one that its CRD takes.
+generation = "engine"
 
 
 def streamlet(name, inlets=None, outlets=None, **fields):
-    """Of the engine generation, with a descriptor that declares its ports."""
+    """With a descriptor that declares its ports."""
     inlets, outlets = inlets or {}, outlets or {}
-    descriptor = {"name": name, "engine": "pekko-streams"} | {
-        side: [{"name": port, "contract": {"name": "events.v1"}} for port in ports]
+    if generation == "engine":
+        engine, contract = {"engine": "pekko-streams"}, {"name": "events.v1"}
+    else:
+        engine = {}
+        contract = {"format": "json", "schema_name": "events.v1", "fingerprint": _FINGERPRINT}
+    descriptor = {"name": name, **engine} | {
+        side: [{"name": port, "contract": dict(contract)} for port in ports]
         for side, ports in (("inlets", inlets), ("outlets", outlets))
     }
-    own = {"name": name, "image": f"{name}:1", "engine": "pekko-streams"}
+    own = {"name": name, "image": f"{name}:1", **engine}
     return own | {"inlets": inlets, "outlets": outlets, "descriptor": descriptor} | fields
 
 
@@ -99,10 +109,10 @@ def cluster(*arguments, **options):
     return read_cluster(typed(secret(*arguments, **options), Secret))
 
 
-def checked(*objects, world=None):
+def checked(*objects, world=None, flow_spec=None):
     """The results of `check` on these objects, in order."""
     text = b"\n".join(map(msgspec.json.encode, objects))
-    checker = Checker(world or World(NOW, knows_clusters=False), None)
+    checker = Checker(world or World(NOW, knows_clusters=False), None, flow_spec)
     return checker.check(read_source("input", text).documents)
 
 

@@ -20,6 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from ankka_gate.flow.names import READINESS_GATE
 from ankka_gate.kube import resources
 from ankka_gate.kube.resources import Resource
+from tests.support.crds import OURS
 from tests.support.waiting import becomes, eventually
 
 # The webhook lets this user store anything, as if it had been there before the webhook.
@@ -121,15 +122,16 @@ class Kafka:
 
 
 class Site:
-    def __init__(self, sandbox, variables=None):
+    def __init__(self, sandbox, variables=None, crd=OURS):
         self.sandbox = sandbox
+        self.crd = crd
         self.variables = {"WARN_ONLY_USER": RESTORER} | (variables or {})
         self.kafka = Kafka(sandbox.broker)
         self.kubectl = sandbox.plane.try_kubectl
         self._local = threading.local()
 
-    def up(self, *crd):
-        self.sandbox.up(*crd, variables=self.variables)
+    def up(self):
+        self.sandbox.up(self.crd.path, self.variables)
         self.connect()
         return self
 
@@ -274,6 +276,20 @@ class Site:
             yield
         finally:
             self.restart(server)
+
+    @contextlib.contextmanager
+    def deleting(self):
+        """Under the platform's CRD, the controller carries out `Delete` only if it is told to."""
+        if self.crd.ours:
+            yield
+            return
+        usual, self.variables = self.variables, self.variables | {"MODE": "alone"}
+        self.restart("controller")
+        try:
+            yield
+        finally:
+            self.variables = usual
+            self.restart("controller")
 
     @contextlib.contextmanager
     def without(self, server):

@@ -222,6 +222,7 @@ def test_enforcement_warn_admits_with_the_same_words(site, ns):
     assert (reply.ok, reply.warnings) == (True, [f"{denial['field']}: {denial['message']}"])
 
 
+@pytest.mark.flowless
 @pytest.mark.parametrize(
     ("body", "status", "words"),
     [

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ankka_gate.bundled import EXAMPLES
 from ankka_gate.flow.names import FLOW_CRD
 from ankka_gate.sandbox.downloads import kubernetes_programs
 from certs.issuing import read_certificates
@@ -168,6 +169,22 @@ def test_flood_of_denials_and_hostile_requests_starves_no_good_apply(site, repli
     assert statuses == [408, 413] * 50
 
 
+def test_caller_who_may_not_read_the_schema_is_told_and_still_gets_a_verdict(site):
+    kubeconfig = site.sandbox.plane.kubeconfig_for("ankka-gate", "ankka-gate-webhook")
+    command = ("check", "--live", "--kubeconfig", kubeconfig, EXAMPLES / "cart.yaml")
+    binding = "clusterrolebinding/system:discovery"
+    subjects = site.sandbox.plane.kubectl("get", binding, "-o", "jsonpath={.subjects}")
+
+    site.sandbox.plane.kubectl("patch", binding, "-p", '{"subjects": []}')
+    try:
+        done = site.run(*command)
+    finally:
+        site.sandbox.plane.kubectl("patch", binding, "-p", f'{{"subjects": {subjects}}}')
+
+    assert "Warning: you may not read /openapi/v3/apis/" in done.stderr
+    assert done.returncode == 0, done.stdout
+
+
 def test_deleting_the_flow_crd_deletes_no_topic(site):
     site.restart("controller", MODE="alone")
     site.running(flow("default", managed(), name="precious", delete=True))
@@ -176,6 +193,7 @@ def test_deleting_the_flow_crd_deletes_no_topic(site):
 
     site.gone("CustomResourceDefinition", FLOW_CRD, within=40)
     assert site.kafka.exists("default-precious.out")
+    eventually(lambda: "publishes no schema for AnkkaFlow" in site.run("snapshot").stderr)
     site.sandbox.plane.kubectl("create", "-f", site.crd.path)
     eventually(lambda: site.try_create(flow("default", managed(), name="again")).ok)
     site.reaches("default/again", "out", "Present")

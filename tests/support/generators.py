@@ -51,6 +51,7 @@ def random_flow(random, namespace, name, address):
             topicConfig=CONFIGS,
             consumerConfig=[{"ssl.key.password": "x"}, {"fetch.min.bytes": 1}],
         )
+        fields |= some(random, 0.04, batch=[{"maxRecords": 1}], ankka=[{"project": "p"}])
         topics.append(
             managed(id, **fields)
             if random.random() < 0.7
@@ -66,6 +67,8 @@ def random_flow(random, namespace, name, address):
             replicas=[0, 9],
             outlets=[{"a": "a"}, {"z": "z"}],
             config=[{"k": 1}],
+            builtin=[False],
+            parallelism=[2],
         )
     return copy.deepcopy(value)
 

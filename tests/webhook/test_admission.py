@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from ankka_gate.files.crd import read_flow_spec
 from ankka_gate.flow.names import FINALIZER
 from ankka_gate.kube.resources import SECRETS
 from tests.support import generators
@@ -260,14 +261,14 @@ def test_check_and_the_webhook_agree(site, ns, dead_address, seed):
     marker = flow(ns, managed(name="marker"))
     eventually(lambda: "policy-topic-name" in site.try_create(marker, dry_run=True).denied_by)
     stored += [default, namespace(ns)]
-    allowed = 0
+    flow_spec, allowed = read_flow_spec(site.crd.path), 0
     for number in range(80):
         value = generators.random_flow(source, ns, f"f{number}", dead_address)
         value["metadata"]["annotations"]["ankka-gate.dev/paused"] = "true"
         keep = number < 10
         if number % 2 and not keep:
             value = generators.spoiled(source, value)
-        offline = checked(*stored, value)[-1]
+        offline = checked(*stored, value, flow_spec=flow_spec)[-1]
         reply = site.try_create(value, dry_run=not keep)
 
         assert reply.ok == offline.allowed, (value, reply.body, offline.findings)

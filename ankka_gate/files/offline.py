@@ -197,10 +197,10 @@ class Checker:
             )
         if result.document.positions:
             result.findings += _unlisted_gaps(result.edits)
-        if not result.allowed:
-            return
         value = edited(value, result.edits)
-        result.findings += _faults(value, result.kind, self._flow_spec)
+        said = {(finding.rule, finding.field) for finding in result.findings}
+        faults = _faults(value, result.kind, self._flow_spec)
+        result.findings += [each for each in faults if (each.rule, each.field) not in said]
         # The API server sorts keys, and the order of ports decides which is "the later".
         text = msgspec.json.encode({"spec": value.get("spec", {})}, order="deterministic")
         if len(text) > _LARGEST_OBJECT:

@@ -38,7 +38,6 @@ def findings(done):
 
 def test_field_of_another_generation_is_named_as_such(crd_with):
     value = flow("shop", managed(batch={"maxRecords": 1}, partitons=1))
-    del value["spec"]["streamlets"][0]
     crd = crd_with({f"{TOPIC}.properties.batch": None})
 
     done = ankka_gate("check", "--crd", crd, "-o", "json", "-", input=json.dumps(value))
@@ -48,6 +47,16 @@ def test_field_of_another_generation_is_named_as_such(crd_with):
     assert (foreign["rule"], foreign["field"]) == ("schema", "spec.topics[0].batch")
     assert "belongs to another generation of ankka-flow" in foreign["message"]
     assert 'did you mean "partitions"' in misspelt["message"]
+
+
+def test_denial_at_mutation_hides_no_unknown_field_and_is_not_said_twice():
+    value = flow("shop", managed(partitons=1))
+    put(value, "spec.pipeline", None)
+    value["metadata"] = {"generateName": "cart-"}
+
+    (result,) = checked(value)
+
+    assert [f.field for f in result.findings] == ["spec.pipeline", "spec.topics[0].partitons"]
 
 
 @pytest.mark.parametrize("crd_name", CRDS)
@@ -121,7 +130,7 @@ def test_every_source_of_the_crd_gives_the_api_servers_verdict(site, ns, tmp_pat
     marks = {"engine": {"descriptorVersion": "1.0"}, "sidecar": {"protocolVersion": "1.0"}}
     flows = [flow(ns, name=generation) for generation in marks]
     for value, mark in zip(flows, marks.values(), strict=True):
-        value["spec"] |= mark | {"streamlets": []}
+        value["spec"] |= mark
     expected = [site.try_create(value, dry_run=True).ok for value in flows]
     assert expected == [generation in site.crd.generations for generation in marks]
 

@@ -3,7 +3,6 @@
 import base64
 import http.client
 import json
-import os
 import socket
 import ssl
 import subprocess
@@ -16,11 +15,10 @@ from ankka_gate.flow.names import FLOW_CRD
 from ankka_gate.sandbox.downloads import kubernetes_programs
 from certs.issuing import read_certificates
 from certs.keeper import SECRET_NAME
-from tests.support.load import Load
+from tests.support.load import ROUNDS, Load
 from tests.support.objects import flow, managed, pod, policy
 from tests.support.waiting import becomes, eventually
 
-ROUNDS = int(os.environ.get("FAULT_ROUNDS", "1"))
 SECRET = f"ankka-gate/{SECRET_NAME}"
 CONFIGURATIONS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 

@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import os
 import threading
 import time
 
@@ -12,6 +13,9 @@ from tests.support.proxies import TcpProxy
 from tests.support.site import KINDS
 from tests.support.waiting import becomes, eventually
 
+ROUNDS = int(os.environ.get("FAULT_ROUNDS", "1"))
+# A single round shares the machine with the other CRDs' workers.
+_PAUSE = 0.02 if ROUNDS > 1 else 0.06
 _LONGEST_RUN = 1800
 _versions = itertools.count()
 
@@ -39,7 +43,7 @@ class Load:
 
     def _run(self):
         deadline = time.monotonic() + _LONGEST_RUN
-        while not self._stop.wait(0.02) and time.monotonic() < deadline:
+        while not self._stop.wait(_PAUSE) and time.monotonic() < deadline:
             version, started = next(_versions), time.monotonic()
             good = flow("default", managed(), name=f"good-{version % 5}")
             good["spec"]["version"] = str(version)

@@ -85,12 +85,14 @@ def _meta(value: dict[str, Any], namespace: str) -> Meta:
     )
 
 
-def _faults(value: dict[str, Any], kind: str, flow_spec: Schema | None = None) -> list[Finding]:
+def _faults(
+    value: dict[str, Any], kind: str, flow_spec: Schema | None = None, *, partial: bool = False
+) -> list[Finding]:
     return [
         fault(key, f"{key} is {quote(as_text(value.get(key, '')))}; write {right}")
         for key, right in (("apiVersion", _API_VERSIONS[kind]), ("kind", kind))
         if value.get(key) != right
-    ] + shape_faults(value, kind, flow_spec)
+    ] + shape_faults(value, kind, flow_spec, partial=partial)
 
 
 def _read_secret(result: Result, value: dict[str, Any]) -> Cluster | None:
@@ -198,9 +200,8 @@ class Checker:
         if result.document.positions:
             result.findings += _unlisted_gaps(result.edits)
         value = edited(value, result.edits)
-        said = {(finding.rule, finding.field) for finding in result.findings}
-        faults = _faults(value, result.kind, self._flow_spec)
-        result.findings += [each for each in faults if (each.rule, each.field) not in said]
+        # After a denial, a missing field may be one that mutation had no way to fill in.
+        result.findings += _faults(value, result.kind, self._flow_spec, partial=not result.allowed)
         # The API server sorts keys, and the order of ports decides which is "the later".
         text = msgspec.json.encode({"spec": value.get("spec", {})}, order="deterministic")
         if len(text) > _LARGEST_OBJECT:

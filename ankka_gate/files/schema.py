@@ -82,8 +82,9 @@ def _is_flow_field(path: str) -> bool:
 
 
 class _Walk:
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, partial: bool) -> None:
         self._kind = kind
+        self._partial = partial
         self._suggestions = LISTED_FINDINGS
 
     def faults(self, value: Any, schema: Schema, path: str) -> Iterator[Finding]:
@@ -110,7 +111,7 @@ class _Walk:
                 yield fault(f"{path}.{key}", self._unknown(key, path, list(known)))
             elif inner is not True and not (type(item) is str and inner == _TEXT):
                 yield from self.faults(item, inner, _below(path, key, schema))
-        for key in schema.required:
+        for key in () if self._partial else schema.required:
             if key not in value and known.get(key, ANY).default is None:
                 yield fault(f"{path}.{key}", f"{printable(key)} is required; add it")
 
@@ -134,13 +135,16 @@ def _own_fields(kind: str, flow_spec: Schema | None) -> dict[str, Schema]:
     return {"spec": bundled_spec(POLICY_CRD_FILE)}
 
 
-def shape_faults(value: dict[str, Any], kind: str, flow_spec: Schema | None) -> list[Finding]:
+def shape_faults(
+    value: dict[str, Any], kind: str, flow_spec: Schema | None, *, partial: bool
+) -> list[Finding]:
     """For an object without nulls. A value of the wrong type is never quoted: it may be secret.
 
-    Without `flow_spec`, a flow may have the fields of both generations.
+    Without `flow_spec`, a flow may have the fields of both generations. A `partial` object may
+    lack required fields.
     """
     schema = Schema("object", _own_fields(kind, flow_spec) | _COMMON)
-    found = list(_Walk(kind).faults(value, schema, ""))
+    found = list(_Walk(kind, partial).faults(value, schema, ""))
     meta = value.get("metadata", {})
     if isinstance(meta, dict) and isinstance(name := meta.get("name", ""), str):
         if not name and not meta.get("generateName"):

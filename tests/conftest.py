@@ -40,6 +40,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "sandboxes" in item.fixturenames:
             item.add_marker(pytest.mark.servers)
+    # The shared sandbox stays up to the end, and costs processor time even when idle.
+    items.sort(key=lambda item: "listeners" in item.fixturenames)
 
 
 @pytest.fixture(scope="session")

@@ -61,6 +61,8 @@ class Broker:
             # After a crash the broker waits for its old session to end.
             "broker.heartbeat.interval.ms": "500",
             "broker.session.timeout.ms": "5000",
+            # Otherwise an idle broker writes an empty record twice a second.
+            "metadata.max.idle.interval.ms": "0",
             "log.cleaner.dedupe.buffer.size": str(8 << 20),
             "log.index.size.max.bytes": str(256 << 10),
             **(settings or {}),

@@ -1,6 +1,5 @@
 """`sandbox` and `demo`, from a wheel and outside the checkout."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,8 +7,8 @@ import zipfile
 
 import psutil
 import pytest
-import yaml
 
+from ankka_gate.bundled import FLOW_CRD_FILE
 from ankka_gate.flow.names import FLOW_CRD
 from ankka_gate.sandbox import downloads
 from ankka_gate.sandbox.errors import SandboxError
@@ -46,8 +45,9 @@ def test_demo_shows_what_the_readme_shows(from_wheel):
     assert "The gate was false after" in done.stdout
 
 
-def test_up_stop_start_and_down(from_wheel, tmp_path, crd):
-    folder = tmp_path / "a box"
+def test_up_stop_start_and_down(from_wheel, tmp_path):
+    folder, crd = tmp_path / "a box", tmp_path / "crd.yaml"
+    crd.write_text(FLOW_CRD_FILE.read_text().replace("maxLength: 40", "maxLength: 39"))
 
     def sandbox(*arguments):
         return from_wheel("sandbox", *arguments, "--dir", folder)
@@ -58,12 +58,8 @@ def test_up_stop_start_and_down(from_wheel, tmp_path, crd):
         ).strip()
 
     try:
-        assert sandbox("up", *(() if crd.ours else ("--crd", crd.path))).returncode == 0
-        installed = json.loads(shell(f"kubectl get crd {FLOW_CRD} -o json"))
-        assert (
-            installed["spec"]["versions"]
-            == yaml.safe_load(crd.path.read_text())["spec"]["versions"]
-        )
+        assert sandbox("up", "--crd", crd).returncode == 0
+        assert "maxLength: 39" in shell(f"kubectl get crd {FLOW_CRD} -o yaml")
         assert "kafka-cluster-default" in shell("kubectl get secrets -n ankka-flow")
         assert (
             shell('test -s "$WEBHOOK_CA"; echo $WEBHOOK_URL $KAFKA_BOOTSTRAP').count("127.0.0.1:")

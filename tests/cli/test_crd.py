@@ -1,6 +1,7 @@
 """`check` holds a flow to the AnkkaFlow CRD that it will meet."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -121,6 +122,21 @@ def test_crd_is_found_among_other_objects(tmp_path):
     path.write_text("\n---\n".join(part.read_text() for part in parts), encoding="utf-16")
 
     assert read_flow_spec(path) == bundled_spec(OURS.path)
+
+
+def test_schema_in_a_stored_snapshot_still_opens(tmp_path):
+    stored = json.loads(Path(__file__).with_name("snapshot-v1alpha1.json").read_text())
+    stored["flowSpecSchema"] = {
+        "type": "object",
+        "x-kubernetes-preserve-unknown-fields": True,
+        "properties": {"pipeline": {"type": "string", "maxLength": 3}},
+    }
+    world = tmp_path / "world.json"
+    world.write_text(json.dumps(stored))
+
+    done = ankka_gate("check", "--world", world, "-o", "json", "-", input=json.dumps(flow("shop")))
+
+    assert [(f["rule"], f["field"]) for f in findings(done)] == [("schema", "spec.pipeline")]
 
 
 def test_every_source_of_the_crd_gives_the_api_servers_verdict(site, ns, tmp_path):

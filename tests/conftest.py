@@ -1,6 +1,7 @@
 """The servers that tests share. If one cannot be had, its tests fail."""
 
 import itertools
+import os
 import socket
 
 import pytest
@@ -16,6 +17,9 @@ from tests.support.security import Listeners, Stores, TokenEndpoint  # noqa: E40
 from tests.support.site import RESTORER, Site, key_of  # noqa: E402
 
 QUICK = {"SWEEP_INTERVAL": "1s", "CONFIG_INTERVAL": "2s", "SNAPSHOT_INTERVAL": "1s", "DRAIN": "0s"}
+
+# Fewer collections in the API server and etcd save time, for some 100 MiB more in each sandbox.
+os.environ.setdefault("GOGC", "400")
 
 _numbers = itertools.count(1000)
 

@@ -14,8 +14,6 @@ from ankka_gate.sandbox.processes import LOOPBACK, Process
 from certs.issuing import issue_ca, issue_serving
 
 _TEN_YEARS = 3650 * 86400
-# Fewer collections save a fifth of the API server's start, for some 100 MiB more.
-_GO = {"GOGC": "400"}
 _CONTROLLERS = (
     "namespace,garbagecollector,deployment,replicaset,serviceaccount,clusterrole-aggregation"
 )
@@ -98,8 +96,7 @@ class ControlPlane:
                 f"--listen-peer-urls={peer}",
                 f"--initial-advertise-peer-urls={peer}",
                 f"--initial-cluster=default={peer}",
-            ],
-            _GO,
+            ]
         )
         self.etcd.wait_until(lambda: answers_ok(self._ports["etcd"], "/health"))
         self.apiserver.start(
@@ -119,8 +116,7 @@ class ControlPlane:
                 "--authorization-mode=RBAC",
                 "--endpoint-reconciler-type=none",
                 "--shutdown-watch-termination-grace-period=1s",
-            ],
-            _GO,
+            ]
         )
         tls = ssl.create_default_context(cafile=data / "ca.crt")
         self.apiserver.wait_until(lambda: answers_ok(self._ports["apiserver"], "/readyz", tls))

@@ -17,7 +17,7 @@ $(VENV)/.installed: pyproject.toml requirements-dev.lock
 demo: install
 	$(BIN)/ankka-gate demo
 
-# A worker for each AnkkaFlow CRD. The tests mostly wait, so two cores carry three.
+# A worker for each AnkkaFlow CRD.
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 

@@ -1,8 +1,9 @@
 """The AnkkaFlow CRDs that the tests run under: ours, and ankka-flow's own if they are at hand."""
 
 import os
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import yaml
 
@@ -12,14 +13,15 @@ from tests.support.objects import ROOT
 UPSTREAM = Path(os.environ.get("ANKKA_FLOW_UPSTREAM") or ROOT.parent / "shared" / "upstream")
 
 
-class Crd(NamedTuple):
+@dataclass(frozen=True)
+class Crd:
     path: Path
 
     @property
     def ours(self):
         return self.path == FLOW_CRD_FILE
 
-    @property
+    @cached_property
     def generations(self):
         """Those whose flows it takes."""
         (version,) = yaml.safe_load(self.path.read_text())["spec"]["versions"]

@@ -9,6 +9,7 @@ from confluent_kafka.admin import ConfigResource, ConfigSource, ResourceType  # 
 from ankka_gate.flow.drift import Inherited
 from ankka_gate.kafka.client import Client, Lane
 from ankka_gate.kafka.session import REQUEST_TIMEOUT, Session
+from ankka_gate.kafka.topic_ids import take_topic_id
 from ankka_gate.planning.results import (
     ClusterInfo,
     Failure,
@@ -33,12 +34,7 @@ async def describe_cluster(client: Client, lane: Lane = Lane.READS) -> ClusterIn
 
 
 def _info(description: Any) -> TopicInfo:
-    uuid, partitions = description.topic_id, description.partitions
-    has_id = uuid is not None and (
-        uuid.get_most_significant_bits() or uuid.get_least_significant_bits()
-    )
-    # librdkafka prints an id in plain Base64, and Kafka's own tools in the URL-safe form.
-    topic_id = str(uuid).replace("+", "-").replace("/", "_") if has_id else ""
+    topic_id, partitions = take_topic_id(description), description.partitions
     # A move ends as soon as all its replicas are in sync, so such a partition is not being moved.
     settled = [len(p.replicas) for p in partitions if len(p.isr) >= len(p.replicas)]
     replicas = min(settled or (len(p.replicas) for p in partitions), default=0)

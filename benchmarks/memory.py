@@ -1,19 +1,20 @@
 """Each server's memory with flows that have four topics of their own and a pod.
 
-A broker keeps a file open and two mapped for each partition, so common limits on those end it short
-of 40,000 topics. `MEMORY_FLOWS` sets the size, and the figures for 10,000 flows are extrapolated.
+A broker keeps a file open and two mapped for each partition, and common limits on those end it
+short of 40,000 topics. So three brokers share them. `MEMORY_FLOWS` sets another size.
 """
 
 import os
+import time
 
 import psutil
 
 from benchmarks import workload
-from tests.support.objects import namespace, pod
+from tests.support.objects import namespace, pod, secret
 from tests.support.waiting import becomes
 
-_FLOWS = int(os.environ.get("MEMORY_FLOWS", 4000))
-_EXTRAPOLATED_TO = 10_000
+_FLOWS = int(os.environ.get("MEMORY_FLOWS", 10_000))
+_SECONDS_TO_READ_CONFIGS = 30
 _SERVERS = ("webhook", "controller")
 
 
@@ -43,21 +44,21 @@ def _show(when, sizes):
 
 def measure():
     tenth = _FLOWS // 10
-    with workload.sandbox() as site:
+    with workload.sandbox(brokers=3) as site:
+        site.update(secret("default", site.sandbox.kafka.bootstrap, replicas="1"))
         for number in range(100):
             site.create(namespace(f"team-{number}"))
             account = {"metadata": {"name": "default"}}
             site.request("POST", f"/api/v1/namespaces/team-{number}/serviceaccounts", account)
         _show("idle", _resident(site, 0))
         _grow(site, range(tenth))
-        _show(f"{tenth:,} flows", small := _resident(site, tenth))
+        _show(f"{tenth:,} flows", _resident(site, tenth))
         _grow(site, range(tenth, _FLOWS))
-        _show(f"{_FLOWS:,} flows", large := _resident(site, _FLOWS))
+        _show(f"{_FLOWS:,} flows (target 350 MiB for 10,000)", _resident(site, _FLOWS))
         share = psutil.Process(site.sandbox.process("controller").pid).cpu_percent(30)
         print(f"the controller then uses {share:.0f}% of a core")
         for server in _SERVERS:
             site.restart(server)
+        workload.all_ready(site, _FLOWS)
+        time.sleep(_SECONDS_TO_READ_CONFIGS)
         _show("after a restart", _resident(site, _FLOWS))
-    further = (_EXTRAPOLATED_TO - _FLOWS) / (_FLOWS - tenth)
-    sizes = {each: large[each] + (large[each] - small[each]) * further for each in _SERVERS}
-    _show(f"extrapolated to {_EXTRAPOLATED_TO:,} flows (target 350 MiB)", sizes)

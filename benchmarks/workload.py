@@ -132,10 +132,10 @@ def webhook_caller(site):
 
 
 @contextlib.contextmanager
-def sandbox():
+def sandbox(brokers=None):
     """With default settings, one policy, and the topic "input"."""
     with tempfile.TemporaryDirectory() as folder:
-        site = Site(Sandbox.create(Path(folder))).up()
+        site = Site(Sandbox.create(Path(folder), brokers)).up()
         try:
             site.kafka.create("input")
             site.create(POLICY)

@@ -11,11 +11,13 @@ from ankka_gate.flow.names import FLOW_CRD
 from ankka_gate.flow.objects import Object
 from ankka_gate.flow.pod import STREAMLET_PODS, Pod
 from ankka_gate.flow.report import Report
+from ankka_gate.flow.sharing import shared
 from ankka_gate.kube.api import Api
 from ankka_gate.kube.cache import Cache, keeper
 from ankka_gate.kube.resources import CRDS, PODS, POLICY_REPORT_KINDS
 from ankka_gate.kube.world import WatchedWorld
 from ankka_gate.planning.policy_report import OUR_REPORTS, PolicyReport
+from ankka_gate.topology.key_sets import KeySets
 
 _POD = msgspec.json.Decoder(Pod)
 # About forty streamlets.
@@ -32,7 +34,9 @@ class Caches:
         self.world = WatchedWorld(api, clusters_namespace, whole_reports=True)
         self.crd = Cache(api, CRDS, keeper(Object), name=FLOW_CRD)
         self.reports = self.world.reports
-        self.pods = Cache(api, PODS, _read_pod, selector=STREAMLET_PODS)
+        self.pods = Cache(
+            api, PODS, _read_pod, selector=STREAMLET_PODS, shrink=lambda new, old: shared(new)
+        )
         self.policy_reports = {
             resource: Cache(api, resource, keeper(PolicyReport), selector=OUR_REPORTS)
             for resource in POLICY_REPORT_KINDS
@@ -46,13 +50,15 @@ class Caches:
         # By cluster name, the Kafka cluster ids in reports.
         self.recorded_ids: dict[str, Counter[str]] = {}
         # By namespace and pipeline.
-        self.pod_keys: dict[tuple[str, str], dict[str, None]] = {}
+        self.pod_keys: KeySets[tuple[str, str]] = KeySets()
         self.large_flows: set[str] = set()
         self.world.flows.listeners.append(self._weigh)
         self.reports.listeners.append(self._count_ids)
         self.pods.listeners.append(self._index_pod)
 
     def _weigh(self, key: str, old: Flow | None, new: Flow | None) -> None:
+        if old and new and old.spec is new.spec:
+            return
         if new and len(msgspec.json.encode(new.spec)) > _LARGE_SPEC_BYTES:
             self.large_flows.add(key)
         else:
@@ -70,9 +76,6 @@ class Caches:
 
     def _index_pod(self, key: str, old: Pod | None, new: Pod | None) -> None:
         if old:
-            group = old.metadata.namespace, old.pipeline
-            self.pod_keys[group].pop(key, None)
-            if not self.pod_keys[group]:
-                del self.pod_keys[group]
+            self.pod_keys.discard((old.metadata.namespace, old.pipeline), key)
         if new:
-            self.pod_keys.setdefault((new.metadata.namespace, new.pipeline), {})[key] = None
+            self.pod_keys.add((new.metadata.namespace, new.pipeline), key)

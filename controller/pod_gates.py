@@ -49,9 +49,7 @@ class PodGates:
         return any(f.key in large and f.metadata.namespace == pod.metadata.namespace for f in flows)
 
     def wake(self, flow: Flow) -> None:
-        self.queue.add_all(
-            self._caches.pod_keys.get((flow.metadata.namespace, flow.spec.pipeline), ())
-        )
+        self.queue.add_all(self._caches.pod_keys.of((flow.metadata.namespace, flow.spec.pipeline)))
 
     def set(self, flow: Flow, gates: FlowGates) -> None:
         if self._gates.get(flow.key) != gates:

@@ -16,6 +16,8 @@ from controller.pacer import Pacer
 
 # A large flow whose review is outdated this often before it ends is then reviewed in one piece.
 _TRIES_IN_SLICES = 3
+# Stands for most flows, so that each need not keep five empty collections.
+_NOTHING_FOUND = Assessment([], frozenset(), {}, {}, {})
 
 
 def _claims(record: ReportStatus | None) -> set[tuple[str, object]]:
@@ -66,7 +68,8 @@ class Reviews:
         resolved = resolved or resolve(flow, self._watched.clusters)
         if self._has_name_conflict(resolved):
             self._flows_with_name_conflicts.add(flow.key)
-        self._assessments[flow.key] = yield from assess_in_steps(resolved, self.world())
+        assessment = yield from assess_in_steps(resolved, self.world())
+        self._assessments[flow.key] = assessment if any(assessment) else _NOTHING_FOUND
 
     def of(self, flow: Flow, resolved: ResolvedFlow | None = None) -> Assessment:
         """`flow` is the cached one. `resolved` spares resolving it again."""

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import msgspec
 from msgspec import Raw, structs
 
 from ankka_gate.flow.names import FLOW_API_VERSION, FLOW_KIND, OPERATOR_FINALIZER, SHARE_WITH
 from ankka_gate.flow.objects import Object, Owner, Record, shared_empty_map
+
+_SORTED_JSON = msgspec.json.Encoder(order="sorted")
 
 
 class AnkkaTopic(Record, frozen=True):
@@ -63,6 +66,12 @@ class Streamlet(Record, frozen=True):
     inlets: dict[str, str] = shared_empty_map()
     outlets: dict[str, str] = shared_empty_map()
 
+    def has_parameters_of(self, other: "Streamlet") -> bool:
+        """To Python `1` and `true` are equal, and to a parameter's type they are not."""
+        return self.config == other.config and (
+            not self.config or _SORTED_JSON.encode(self.config) == _SORTED_JSON.encode(other.config)
+        )
+
 
 class OnDelete(Record, frozen=True):
     managed_topics: str = "Keep"
@@ -76,6 +85,11 @@ class Spec(Record, frozen=True):
     on_delete: OnDelete = OnDelete()
     streamlets: tuple[Streamlet, ...] = ()
     topics: tuple[Topic, ...] = ()
+
+    def says_the_same_as(self, other: "Spec") -> bool:
+        return self == other and all(
+            map(Streamlet.has_parameters_of, self.streamlets, other.streamlets)
+        )
 
 
 class Flow(Object, frozen=True):

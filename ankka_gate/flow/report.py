@@ -1,6 +1,5 @@
 """A TopicReport: the record of what was seen of a flow's topics, and which it created."""
 
-import sys
 from enum import StrEnum
 
 from msgspec import structs
@@ -104,9 +103,9 @@ class TopicRecord(Record, frozen=True):
             state=self.state,
             managed=self.managed,
             created=self.created,
-            location=sys.intern(self.location),
+            location=self.location,
             exists=self.exists,
-            cluster_id=sys.intern(self.cluster_id),
+            cluster_id=self.cluster_id,
             holder=self.holder,
             auto_create_off=self.auto_create_off,
             drift=self.drift,

@@ -12,6 +12,7 @@ from ankka_gate.flow.model import Flow
 from ankka_gate.flow.report import ReportStatus
 from ankka_gate.flow.resolve import resolve_topic
 from ankka_gate.flow.topic_names import canonical
+from ankka_gate.topology.key_sets import KeySets
 
 # What a namespace's managed topics add up to. A topic that takes its partitions from a cluster's
 # default is counted under that cluster's name, with the partitions that it really has.
@@ -48,13 +49,13 @@ class FlowIndex:
         self._flows: dict[str, Flow] = {}
         self._fresh: Mapping[str, Flow | None] = {}
         self._reports = dict(reports or {})
-        self._managers: dict[str, set[str]] = {}
-        self._readers: dict[str, set[str]] = {}
+        self._managers: KeySets[str] = KeySets()
+        self._readers: KeySets[str] = KeySets()
         # An ankka topic is unmanaged, and may be written all the same.
-        self._ankka_writers: dict[str, set[str]] = {}
-        self._pipelines: dict[str, set[str]] = {}
-        self._clusters: dict[str, set[str]] = {}
-        self._namespaces: dict[str, set[str]] = {}
+        self._ankka_writers: KeySets[str] = KeySets()
+        self._pipelines: KeySets[str] = KeySets()
+        self._clusters: KeySets[str] = KeySets()
+        self._namespaces: KeySets[str] = KeySets()
         self._usage: dict[str, _Usage] = {}
         # Of each large flow that has been asked about, by name, where its spec has that topic.
         self._positions: dict[str, dict[str, list[int]]] = {}
@@ -82,16 +83,13 @@ class FlowIndex:
         if old:
             self._usage[old.metadata.namespace].subtract(self._usage_of(old))
             for index, entry in self._entries(old):
-                if entry in index:
-                    index[entry].discard(key)
-                    if not index[entry]:
-                        del index[entry]
-            if old.metadata.namespace not in self._namespaces:
+                index.discard(entry, key)
+            if not self._namespaces.of(old.metadata.namespace):
                 del self._usage[old.metadata.namespace]
         if flow:
             self._usage.setdefault(flow.metadata.namespace, Counter()).update(self._usage_of(flow))
             for index, entry in self._entries(flow):
-                index.setdefault(entry, set()).add(key)
+                index.add(entry, key)
 
     def put_report(self, key: str, report: ReportStatus | None) -> None:
         flow = self._flows.get(key)
@@ -106,7 +104,7 @@ class FlowIndex:
     def _usage_of(self, flow: Flow | None) -> _Usage:
         return _usage(flow, self._reports.get(flow.key) if flow else None)
 
-    def _entries(self, flow: Flow) -> Iterator[tuple[dict[str, set[str]], str]]:
+    def _entries(self, flow: Flow) -> Iterator[tuple[KeySets[str], str]]:
         yield self._pipelines, flow.spec.pipeline
         yield self._namespaces, flow.metadata.namespace
         written = {id for each in flow.spec.streamlets for id in each.outlets.values()}
@@ -135,13 +133,11 @@ class FlowIndex:
         self, topic_names: Iterable[str], *, readers: bool = False, writers: bool = False
     ) -> set[str]:
         """The keys of the flows that `naming` gives."""
-        keys = set(self._fresh)
-        also = self._readers if readers else self._ankka_writers if writers else {}
-        for name in map(canonical, topic_names):
-            if name in self._managers:
-                keys |= self._managers[name]
-            if name in also:
-                keys |= also[name]
+        names = list(map(canonical, topic_names))
+        keys = self._managers.under_any(names)
+        if readers or writers:
+            keys |= (self._readers if readers else self._ankka_writers).under_any(names)
+        keys.update(self._fresh)
         return keys
 
     def naming(
@@ -166,13 +162,13 @@ class FlowIndex:
         return sorted(index for name in known.keys() & canonical_names for index in known[name])
 
     def with_pipeline(self, pipeline: str) -> list[Flow]:
-        return self._found(self._pipelines.get(pipeline, ()))
+        return self._found(self._pipelines.of(pipeline))
 
     def on_cluster(self, name: str) -> list[Flow]:
-        return self._found(self._clusters.get(name, ()))
+        return self._found(self._clusters.of(name))
 
     def in_namespace(self, namespace: str) -> list[Flow]:
-        return self._found(self._namespaces.get(namespace, ()))
+        return self._found(self._namespaces.of(namespace))
 
     def used_by_others(self, flow: Flow, clusters: Mapping[str, Cluster]) -> tuple[int, int]:
         """The managed topics and their partitions in the flow's namespace, without its own."""

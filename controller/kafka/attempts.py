@@ -6,6 +6,7 @@
     UNDER_WAY   it was sent and no answer came              UNSURE, in doubt
     UNDER_WAY   Kafka says no, or it was never sent         NOT_DONE
     DONE        the topic has not appeared after 30 s       UNSURE, in doubt
+    any         its topic is in the flow's record           forgotten, as by a new leader
 
 Doubt outlasts a retry that hears "it exists", since that may be the first try's topic.
 """
@@ -43,6 +44,14 @@ class Attempts:
     def forget(self, name: str) -> None:
         self._creations.pop(name, None)
         self._deletions.pop(name, None)
+
+    def recorded(self, name: str, uid: str, topic_id: str) -> None:
+        """The flow's record has this topic, so the attempt that made it has no more to say."""
+        attempt = self.creation(name, uid)
+        if attempt and attempt.topic_id == topic_id:
+            del self._creations[name][uid]
+            if not self._creations[name]:
+                del self._creations[name]
 
     def intend(self, creation: Creation, uid: str) -> None:
         """The request is about to be stored, and has not been sent."""

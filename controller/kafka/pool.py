@@ -141,6 +141,8 @@ class KafkaPool:
                 if twice := wanted.get((worker, topic.name)):
                     want = Want({**want.config, **twice.config}, twice.recorded or want.recorded)
                 wanted[worker, topic.name] = want
+                if want.recorded:
+                    worker.recorded(topic.name, meta, want.recorded[1])
             elif topic.index not in unconnectable:
                 self._turned_away.add(meta.key)
         self._want(meta.key, wanted)

@@ -35,6 +35,8 @@ _EXPECTED_FOR = 4.0
 _SHORTEST_PAUSE = 0.001
 # A new topic's partitions may have no leader yet.
 _COUNT_TRIES = 10
+# Kafka answers with every key of each topic, which takes some 30 KiB as the library holds it.
+_CONFIGS_IN_A_READ = 100
 
 
 class Hooks(NamedTuple):
@@ -98,6 +100,9 @@ class KafkaWorker:
         deletion = self._attempts.deletion(name, flow.uid)
         retry_in = latest.retry_in(time.monotonic()) if (latest := deletion or creation) else 0
         return TopicView(observation, creation, deletion, retry_in, self.auto_creates)
+
+    def recorded(self, name: str, flow: Meta, topic_id: str) -> None:
+        self._attempts.recorded(name, flow.uid, topic_id)
 
     def intend(self, flow: Meta, creation: Creation) -> None:
         self._attempts.intend(creation, flow.uid)
@@ -253,7 +258,7 @@ class KafkaWorker:
                 await self._refresh_settings()
             # A failure costs only the drift in configs, until the next refresh.
             with contextlib.suppress(KafkaCallError):
-                while names := self._schedule.configs_due(BATCH_SIZE):
+                while names := self._schedule.configs_due(_CONFIGS_IN_A_READ):
                     for name, config in (await self._admin.describe_configs(names)).items():
                         if name not in self.tracker or isinstance(config, Failure):
                             continue

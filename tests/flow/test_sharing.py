@@ -1,0 +1,43 @@
+"""Stored objects share their equal parts, and none is changed by that."""
+
+import random
+
+import msgspec
+
+from ankka_gate.flow import sharing
+from ankka_gate.flow.drift import Inherited
+from ankka_gate.flow.mutation import edited, edits_for
+from ankka_gate.flow.sharing import shared
+from tests.support.generators import random_flow
+from tests.support.objects import flow, managed, typed
+
+
+def test_shared_flow_is_written_as_the_same_json():
+    for seed in range(200):
+        source = random.Random(seed)
+        value = random_flow(source, "shop", f"f{seed}", lambda name: f"{name}:1")
+        for each in value["spec"]["streamlets"]:
+            keys = source.sample("ab", 2)
+            each["config"] = {key: source.choice([1, 1.0, True, "1"]) for key in keys}
+        original = typed(edited(value, edits_for("f", value["spec"])))
+        assert msgspec.json.encode(shared(original)) == msgspec.json.encode(original), seed
+
+
+def test_two_flows_hold_one_copy_of_a_config():
+    first, second = (
+        shared(typed(flow(namespace, managed(topicConfig={"retention.ms": "1000"}))))
+        for namespace in ("shop", "bank")
+    )
+    assert first.spec.topics[0].topic_config is second.spec.topics[0].topic_config
+
+
+def test_broker_s_default_is_never_taken_for_a_topic_s_own_value():
+    shared({"retention.ms": "5"})
+    assert isinstance(shared({"retention.ms": Inherited("5")})["retention.ms"], Inherited)
+    assert not isinstance(shared({"retention.ms": "5"})["retention.ms"], Inherited)
+
+
+def test_values_that_are_no_longer_used_are_forgotten():
+    for number in range(50_000):
+        shared(f"topic-{number}")
+    assert len(sharing._recent) + len(sharing._older) <= 8192

@@ -14,7 +14,8 @@ from ankka_gate.files.kinds import identity_of
 from ankka_gate.files.scalars import ScalarError, as_json_number
 from ankka_gate.files.yaml_tree import TOO_DEEP, ParseError, parse_yaml
 from ankka_gate.flow.paths import FieldPath
-from ankka_gate.rules.catalog.size import MAX_NESTING, nests_deeper
+from ankka_gate.rules.catalog.size import MAX_NESTING
+from ankka_gate.text.nesting import nests_deeper
 
 MAX_FILE_BYTES = 64 << 20
 _BLANK = re.compile(r"[\s\ufeff]*")
@@ -110,9 +111,9 @@ def _parse_json(text: str) -> Iterator[tuple[Any, int, str]]:
             raise ParseError(TOO_DEEP, line) from None
         except ScalarError as error:
             raise ParseError(str(error), line) from None
-        if isinstance(value, dict | list) and nests_deeper(value, MAX_NESTING):
-            raise ParseError(TOO_DEEP, line)
         written = text[start:end]
+        if nests_deeper(written.encode(errors="replace"), MAX_NESTING):
+            raise ParseError(TOO_DEEP, line)
         if _LONE_SURROGATE.search(written):
             # Half of a surrogate pair is no character, and Go replaces it.
             whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))

@@ -33,7 +33,7 @@ class Settings(dict[str, str | None]):
         return text and text.lower()
 
     def number(self, key: str, default: int) -> int | None:
-        text = self.get(key, str(default))
+        text = self.get(key, default)
         return None if text is None else int(text)
 
 
@@ -68,14 +68,8 @@ def _idempotence(settings: Settings) -> Iterator[Objection]:
 
 
 def _timeouts(settings: Settings) -> Iterator[Objection]:
-    delivery, linger, request = (
-        settings.number(key, default)
-        for key, default in (
-            ("delivery.timeout.ms", 2**31 - 1),
-            ("linger.ms", 0),
-            ("request.timeout.ms", 30_000),
-        )
-    )
+    delivery = settings.number("delivery.timeout.ms", 2**31 - 1)
+    linger, request = settings.number("linger.ms", 0), settings.number("request.timeout.ms", 30_000)
     if delivery is not None and linger is not None and request is not None:
         least = min(linger + request, 2**31 - 1)
         if delivery < least:

@@ -108,8 +108,11 @@ def setting_faults(configs: Configs, focus: Collection[str] | None = None) -> li
     """Refusals and doubts, each once. With `focus`, at least those that involve these keys."""
     if focus is None:
         focus = [key for config in configs.values() for key in config]
-    faults = (_client_faults(configs, name, focus) for name in ("consumerConfig", "producerConfig"))
-    return list(dict.fromkeys(fault for of_client in faults for fault in of_client))
+    faults = [
+        *_client_faults(configs, "consumerConfig", focus),
+        *_client_faults(configs, "producerConfig", focus),
+    ]
+    return faults and list(dict.fromkeys(faults))
 
 
 def _words(key: str) -> tuple[str, ...]:

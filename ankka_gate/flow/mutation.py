@@ -22,6 +22,7 @@ _INTEGER_KEYS = {
     map_name: frozenset(key for key, known in keys.items() if known.is_integer)
     for map_name, keys in _KEYS.items()
 }
+_REWRITTEN_TYPES = frozenset((int, float, bool))
 _SINGLE_EDITS = 1000
 # The ends of Java's `long`, as they come out of a float64.
 _ROUNDED_LIMITS = {"9223372036854776000": str(2**63 - 1), "-9223372036854776000": str(-(2**63))}
@@ -68,7 +69,11 @@ def edits_for(name: str, spec: Any) -> list[Edit]:
 
 def _rewritten(values: dict[str, Any], integer_keys: frozenset[str]) -> dict[str, str]:
     """The values that change, as the text that Kafka reads."""
-    texts = {k: as_text(v) for k, v in values.items() if type(v) in (int, float, bool)}
+    texts = {
+        key: str(value) if type(value) is int else as_text(value)
+        for key, value in values.items()
+        if type(value) in _REWRITTEN_TYPES
+    }
     for key in integer_keys.intersection(values):
         text = texts.get(key, values[key])
         if isinstance(text, str) and (integer := _as_integer(text)) != text:

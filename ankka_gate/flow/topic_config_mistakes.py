@@ -34,10 +34,14 @@ class KeyMistakes:
 
     def __init__(self) -> None:
         self._meant: dict[str, str | None] = {}
+        # The keys that were examined, and are near none of Kafka's.
+        self._foreign: set[str] = set()
 
     def _meant_key(self, key: str) -> str | None:
         if key not in self._meant and len(self._meant) < _EXAMINED_KEYS and len(key) < 100:
             self._meant[key] = _BY_LETTERS.get(_letters(key)) or nearest(key, _KNOWN)
+            if not self._meant[key]:
+                self._foreign.add(key)
         return self._meant.get(key)
 
     def of(self, key: str, value: str) -> tuple[str, str] | None:
@@ -50,10 +54,10 @@ class KeyMistakes:
         return ("is not a topic config", f"did you mean {quote(meant)}?") if meant else None
 
     def worth_a_look(self, config: dict[str, str]) -> Iterable[str]:
-        """Its keys, less those that are unknown and would not be examined."""
-        if len(self._meant) < _EXAMINED_KEYS:
-            return config
-        return [key for key in config if key in _RECOGNISED or key in self._meant]
+        """Its keys, less the unknown ones that are no mistake or would not be examined."""
+        if len(self._meant) >= _EXAMINED_KEYS:
+            return [key for key in config if key in _RECOGNISED or self._meant.get(key)]
+        return [key for key in config if key not in self._foreign] if self._foreign else config
 
 
 def _broker_key(key: str, value: str) -> tuple[str, str]:

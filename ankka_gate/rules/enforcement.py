@@ -1,7 +1,8 @@
 """Runs rules, and turns their problems into findings: waived, raised, or only a warning."""
 
 from collections.abc import Generator, Hashable, Iterable, Iterator
-from typing import Generic
+from itertools import chain, islice
+from typing import Any, Generic
 
 from msgspec import structs
 
@@ -9,9 +10,10 @@ from ankka_gate.flow.objects import Meta
 from ankka_gate.flow.paths import FieldPath, shown
 from ankka_gate.flow.policy import Policy
 from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
+from ankka_gate.rules.edits import Edits
 from ankka_gate.rules.finding import LISTED_FINDINGS, Finding, Problem, Severity
 from ankka_gate.rules.messages import Messages
-from ankka_gate.rules.rule import Context, Rule, Subject
+from ankka_gate.rules.rule import Context, Part, Rule, Subject
 from ankka_gate.topology.topic_ref import ref_of
 
 # Work that stops at each `yield`, so that its caller can do something else.
@@ -65,10 +67,7 @@ class Enforcer(Generic[Subject]):
         *,
         stored: Subject | None = None,
         limit: int | None = None,
-        is_unchanged: bool = False,
     ) -> None:
-        """A subject that `is_unchanged` is stored just as it is, so every problem is excused."""
-        self._is_unchanged = is_unchanged
         self.findings: list[Finding] = []
         self._subject = subject
         self._meta = meta
@@ -79,41 +78,66 @@ class Enforcer(Generic[Subject]):
         self._kinds_found: set[Hashable] = set()
         self._topics: dict[FieldPath, ResolvedTopic] | None = None
         self._messages: Messages | None = None
+        self._edits: Edits | None = None
 
     def apply(self, rules: Iterable[Rule[Subject]]) -> Steps:
         subject, context = self._subject, self._context
         for rule in rules:
             problems = rule.check(subject, context)
             if first := next(problems, None):
-                yield from self._apply_rule(rule, first, problems)
+                yield from self._apply_rule(rule, chain([first], problems))
                 if self._has_ended():
                     return
             yield
 
     def _has_ended(self) -> bool:
         """No further finding would be kept, or change the verdict."""
-        enough = len(self.findings) if self._is_unchanged else self._denials
-        return enough == self._limit and not self._context.auditing
+        return self._denials == self._limit and not self._context.auditing
 
-    def _apply_rule(
-        self, rule: Rule[Subject], problem: Problem | None, problems: Iterator[Problem]
-    ) -> Steps:
-        context, ratchet, number = self._context, Ratchet(), 0
+    def _has_room_for_warning(self) -> bool:
+        return self._limit is None or len(self.findings) - self._denials < self._limit
+
+    def _stored_problems(self, rule: Rule[Any], stored: Any) -> Iterator[Problem]:
+        enforcing = tuple(each for each in self._context.policies if each.spec.mode == "Enforce")
+        return rule.check(stored, structs.replace(self._context, policies=enforcing))
+
+    def _apply_rule(self, rule: Rule[Subject], problems: Iterator[Problem]) -> Steps:
+        ratchet = Ratchet()
         if self._stored is not None and self._may_deny(rule, None):
-            enforcing = tuple(each for each in context.policies if each.spec.mode == "Enforce")
-            stored = rule.check(self._stored, structs.replace(context, policies=enforcing))
-            yield from ratchet.fill(stored)
-        while problem:
+            stored = self._stored_problems(rule, self._stored)
+            yield from ratchet.fill(islice(stored, self._limit if rule.judges_each else None))
+            if rule.judges_each and next(stored, None):
+                yield from self._apply_to_edits(rule, rule.judges_each)
+                return
+        yield from self._take_all(rule, self._subject, problems, ratchet)
+
+    def _apply_to_edits(self, rule: Rule[Any], part: Part) -> Steps:
+        """For a stored flow with more problems than can be shown. Only its edits are compared."""
+        assert isinstance(self._subject, ResolvedFlow) and isinstance(self._stored, ResolvedFlow)
+        self._edits = self._edits or Edits(self._subject, self._stored)
+        untouched, edited, before = self._edits.split(part)
+        ratchet = Ratchet()
+        yield from ratchet.fill(self._stored_problems(rule, before))
+        yield from self._take_all(rule, edited, rule.check(edited, self._context), ratchet)
+        for problem in islice(rule.check(untouched, self._context), self._limit):
+            if not self._has_room_for_warning():
+                return
+            self._take(rule, structs.replace(problem, stands=True), ratchet)
+
+    def _take_all(
+        self, rule: Rule[Any], subject: Any, problems: Iterator[Problem], ratchet: Ratchet
+    ) -> Steps:
+        context, number = self._context, 0
+        while problem := next(problems, None):
             if not self._take(rule, problem, ratchet):
                 if problem.policy is None or self._has_ended():
                     return
                 # A rule goes through the policies in order, so it starts again with the next one.
                 later = context.policies[context.policies.index(problem.policy) + 1 :]
                 context = structs.replace(context, policies=later)
-                problems = rule.check(self._subject, context)
+                problems = rule.check(subject, context)
             if (number := number + 1) % _PROBLEMS_IN_A_STEP == 0:
                 yield
-            problem = next(problems, None)
 
     def _may_deny(self, rule: Rule[Subject], policy: Policy | None) -> bool:
         """`policy` is the one whose limit is broken, if one is."""
@@ -165,8 +189,7 @@ class Enforcer(Generic[Subject]):
         would_deny = bool(enforcing) or (
             rule.severity is Severity.DENY and not (problem.policy or problem.only_warns)
         )
-        stands = problem.stands or self._is_unchanged
-        denies = would_deny and not (stands or ratchet.excuses(problem))
+        denies = would_deny and not (problem.stands or ratchet.excuses(problem))
 
         kept = self._denials if denies else len(self.findings) - self._denials
         has_room = self._limit is None or kept < self._limit
@@ -189,8 +212,6 @@ class Enforcer(Generic[Subject]):
             self._keep(rule, problem, topic, message, policies, denies=denies)
         if has_room or (self._context.auditing and rule.guards_topics):
             return True
-        if self._is_unchanged:
-            return False
         return not denies and (would_deny or self._may_deny(rule, problem.policy))
 
     def _keep(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ankka_gate.flow.model import Flow
 from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.rules.finding import ObjectRef
-from ankka_gate.rules.world import World
+from ankka_gate.rules.rule import Context
 from ankka_gate.topology.ownership import holders_of
 
 
@@ -28,19 +28,32 @@ def topics_read(flow: ResolvedFlow) -> list[ResolvedTopic]:
     ]
 
 
-def reads_of(flow: ResolvedFlow, world: World) -> dict[int, Read]:
+def _read(namespace: str, holder: Flow | None, granting: frozenset[str]) -> Read:
+    # A holder applied a moment ago is not in the cache, and its grant says where it is.
+    basis = [ObjectRef("flow", holder.key)] if holder else []
+    basis += [ObjectRef("grants", ""), *(ObjectRef("flows", n) for n in sorted(granting)[:5])]
+    if holder and holder.metadata.namespace == namespace:
+        holder = None
+    return Read(holder, holder is not None and holder.metadata.namespace in granting, tuple(basis))
+
+
+def holders_of_inputs(flow: ResolvedFlow, context: Context) -> dict[int, Flow]:
+    """By index, the other flow that holds each unmanaged topic."""
+    unmanaged = [topic for topic in flow.topics if not topic.managed]
+    return holders_of(context.world.graph, flow.resource, unmanaged)
+
+
+def reads_of(flow: ResolvedFlow, context: Context) -> dict[int, Read]:
     """By topic index."""
-    meta, topics = flow.resource.metadata, topics_read(flow)
-    holders, reads = holders_of(world.graph, flow.resource, topics), {}
+    meta, world = flow.resource.metadata, context.world
+    holders, reads = context.once(flow, holders_of_inputs), {}
     grants = [g for g in world.grants.values() if g.metadata.namespace != meta.namespace]
-    for topic in topics:
+    # By the holder's key and the namespaces that grant the topic. Most topics have the same.
+    known: dict[tuple[str | None, frozenset[str]], Read] = {}
+    for topic in topics_read(flow):
         holder = holders.get(topic.index)
-        granting = {g.metadata.namespace for g in grants if g.covers(meta, topic.name)}
-        # A holder applied a moment ago is not in the cache, and its grant says where it is.
-        basis = [ObjectRef("flow", holder.key)] if holder else []
-        basis += [ObjectRef("grants", ""), *(ObjectRef("flows", n) for n in sorted(granting)[:5])]
-        if holder and holder.metadata.namespace == meta.namespace:
-            holder = None
-        is_granted = holder is not None and holder.metadata.namespace in granting
-        reads[topic.index] = Read(holder, is_granted, tuple(basis))
+        granting = frozenset([g.metadata.namespace for g in grants if g.covers(meta, topic.name)])
+        if (way := (holder.key if holder else None, granting)) not in known:
+            known[way] = _read(meta.namespace, holder, granting)
+        reads[topic.index] = known[way]
     return reads

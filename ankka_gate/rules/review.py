@@ -20,7 +20,6 @@ from ankka_gate.rules.enforcement import Enforcer
 from ankka_gate.rules.finding import Finding, Severity
 from ankka_gate.rules.rule import Context, Rule, Subject
 from ankka_gate.rules.subjects import ClusterChange, FlowMutation, PolicyUnderReview
-from ankka_gate.rules.topic_edits import topic_edits
 from ankka_gate.rules.unchecked import unchecked_rules as unchecked_rules
 from ankka_gate.rules.world import World
 
@@ -40,7 +39,7 @@ class FlowWrite(Struct, frozen=True):
         old, new = self.old, self.new
         return (
             old is None
-            or old.spec != new.spec
+            or not old.spec.says_the_same_as(new.spec)
             or old.metadata.gate_annotations != new.metadata.gate_annotations
         )
 
@@ -160,17 +159,8 @@ def _review_write(change: FlowWrite, world: World, limit: int | None) -> Review:
         yield
     resolved = resolve(new, world.clusters)
     enforcer = Enforcer(resolved, meta, context, stored=stored, limit=limit)
-    if not (stored and limit and len(context.policies) * len(resolved.topics) > limit):
-        yield from enforcer.apply(_rules_for(resolved, context))
-        return sizes.findings + enforcer.findings
-
-    yield from enforcer.apply(rulebook.FLOW_RULES + rulebook.POLICY_RULES_FOR_FLOWS)
-    edits = topic_edits(resolved, stored)
-    edited = Enforcer(edits.edited, meta, context, stored=edits.before, limit=limit)
-    untouched = Enforcer(edits.untouched, meta, context, limit=limit, is_unchanged=True)
-    for each in (edited, untouched):
-        yield from each.apply(rulebook.POLICY_RULES_FOR_TOPICS)
-    return sizes.findings + enforcer.findings + edited.findings + untouched.findings
+    yield from enforcer.apply(_rules_for(resolved, context))
+    return sizes.findings + enforcer.findings
 
 
 def _review_deletion(change: FlowDeletion, world: World, limit: int | None) -> Review:

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -31,11 +32,11 @@ class Context(Struct, frozen=True):
     # What one rule has worked out, and another can use in the same review.
     shared_work: dict[Hashable, Any] = {}
 
-    def once(self, flow: ResolvedFlow, work: Callable[[ResolvedFlow, World], Other]) -> Other:
+    def once(self, flow: ResolvedFlow, work: Callable[[ResolvedFlow, "Context"], Other]) -> Other:
         """`work`'s result, which is kept for the other rules and policies of this review."""
         if (key := (work, id(flow))) not in self.shared_work:
             # The flow is kept too, so that no other takes its id.
-            self.shared_work[key] = flow, work(flow, self.world)
+            self.shared_work[key] = flow, work(flow, self)
         result: Other = self.shared_work[key][1]
         return result
 
@@ -45,20 +46,28 @@ class Context(Struct, frozen=True):
         return self.once(flow, _with_real_values) if is_real else self.once(flow, _as_declared)
 
 
-def _as_declared(flow: ResolvedFlow, world: World) -> list[tuple[ResolvedTopic, ResolvedTopic]]:
+def _as_declared(flow: ResolvedFlow, context: Context) -> list[tuple[ResolvedTopic, ResolvedTopic]]:
     return [(topic, topic) for topic in flow.managed_topics]
 
 
 def _with_real_values(
-    flow: ResolvedFlow, world: World
+    flow: ResolvedFlow, context: Context
 ) -> list[tuple[ResolvedTopic, ResolvedTopic]]:
-    graph = world.graph
+    graph = context.world.graph
     return [
         (t, as_in_kafka(t, graph.existing_record(flow.resource, t))) for t in flow.managed_topics
     ]
 
 
 Check = Callable[[Subject, Context], Iterator[Problem]]
+
+
+class Part(Enum):
+    TOPIC = auto()
+    # Without its image and scale.
+    STREAMLET = auto()
+    # The ports that are bound to one topic id.
+    PORTS = auto()
 
 
 @dataclass(frozen=True)
@@ -76,6 +85,8 @@ class Rule(Generic[Subject]):
     needs_clusters: bool = False
     # The controller leaves alone each topic that this rule denies, so it must hear of them all.
     guards_topics: bool = False
+    # It finds the same in each such part whatever others the flow has, and may be shown just some.
+    judges_each: Part | None = None
 
     def applied_by(self, check: Check[Other]) -> "Rule[Other]":
         """The same rule, for another kind of subject."""
@@ -100,6 +111,7 @@ def rule(
     waivable: bool = False,
     needs_clusters: bool = False,
     guards_topics: bool = False,
+    judges_each: Part | None = None,
 ) -> Callable[[Check[Subject]], Rule[Subject]]:
     def lines(example: str | list[str]) -> str:
         return example if isinstance(example, str) else "\n".join(example)
@@ -114,4 +126,5 @@ def rule(
         waivable,
         needs_clusters,
         guards_topics,
+        judges_each,
     )

@@ -81,8 +81,7 @@ FLOW_RULES: tuple[Rule[ResolvedFlow], ...] = (
     live.replicas_exceed_brokers,
 )
 
-# Each judges a topic on its own, whatever other topics the flow has.
-POLICY_RULES_FOR_TOPICS: tuple[Rule[ResolvedFlow], ...] = (
+POLICY_RULES: tuple[Rule[ResolvedFlow], ...] = (
     policy_limits.policy_partitions,
     policy_limits.policy_replicas,
     policy_limits.policy_cluster,
@@ -90,13 +89,10 @@ POLICY_RULES_FOR_TOPICS: tuple[Rule[ResolvedFlow], ...] = (
     policy_names.policy_topic_name,
     grants.policy_topic_grant,
     policy_configs.policy_topic_config,
-)
-POLICY_RULES_FOR_FLOWS: tuple[Rule[ResolvedFlow], ...] = (
     policy_limits.policy_on_delete,
     policy_limits.policy_quota,
     policy_expressions.policy_expression,
 )
-POLICY_RULES = POLICY_RULES_FOR_TOPICS + POLICY_RULES_FOR_FLOWS
 
 # These find nothing in a flow whose topics have no brokers or client settings of their own.
 ABOUT_OWN_CONNECTIONS = (

@@ -12,6 +12,12 @@ from ankka_gate.flow.topic_names import canonical
 from ankka_gate.topology.flow_index import FlowIndex
 from ankka_gate.topology.topic_ref import KafkaRef, TopicRef, ref_of
 
+# A flow, and one of its topics.
+_Entry = tuple[Flow, ResolvedTopic]
+_Identity = Callable[[ResolvedTopic], Hashable]
+# By the flow's key and the topic's identity.
+_Distinct = dict[Hashable, _Entry]
+
 
 class Overlap(NamedTuple):
     """Another flow names one of this flow's topics, or its twin, on the same Kafka."""
@@ -115,31 +121,51 @@ class TopicGraph:
                 if readers or theirs.is_managed or (writers and theirs.ankka):
                     yield other, resolve_topic(index, theirs, pipeline, self._clusters)
 
+    def _is_same_kafka(self, flow: Flow, topic: ResolvedTopic, entry: _Entry) -> bool:
+        other, theirs = entry
+        # Most flows that name a topic reach it in the same way, which is quicker to see.
+        if not topic.addresses.isdisjoint(theirs.addresses):
+            return True
+        return self.ref(topic, flow).kafka.is_same(self.ref(theirs, other).kafka)
+
+    def _by_place(self, entries: list[_Entry], identity: _Identity) -> dict[str, _Distinct]:
+        by_kafka: dict[frozenset[str], _Distinct] = {}
+        for entry in entries:
+            other, theirs = entry
+            group = by_kafka.setdefault(self.ref(theirs, other).kafka.places, {})
+            group.setdefault((other.key, identity(theirs)), entry)
+        by_place: dict[str, _Distinct] = {}
+        for places, group in by_kafka.items():
+            for place in places:
+                by_place.setdefault(place, {}).update(group)
+        return by_place
+
     def _meetings(
         self,
         flow: Flow,
         topics: list[ResolvedTopic],
-        namesakes: Iterable[tuple[Flow, ResolvedTopic]],
-        identity: Callable[[ResolvedTopic], Hashable],
+        namesakes: Iterable[_Entry],
+        identity: _Identity,
     ) -> Iterator[Overlap]:
         """Of another flow's entries with one `identity`, only the first meets a topic."""
-        # By name and Kafka. Most flows that name a topic reach it in the same way.
-        groups: dict[tuple[str, frozenset[str]], dict[Hashable, tuple[Flow, ResolvedTopic]]] = {}
+        by_name: dict[str, list[_Entry]] = {}
         for other, theirs in namesakes:
-            group = groups.setdefault(
-                (canonical(theirs.name), self.ref(theirs, other).kafka.places), {}
-            )
-            group.setdefault((other.key, identity(theirs)), (other, theirs))
-        spots: dict[tuple[str, str], dict[Hashable, tuple[Flow, ResolvedTopic]]] = {}
-        for (name, places), group in groups.items():
-            for place in places:
-                spots.setdefault((name, place), {}).update(group)
-        for topic in topics if spots else ():
-            met: dict[Hashable, tuple[Flow, ResolvedTopic]] = {}
-            for place in sorted(self.ref(topic, flow).kafka.places):
-                met |= spots.get((canonical(topic.name), place), {})
-            for other, theirs in met.values():
-                yield Overlap(topic, other, theirs)
+            by_name.setdefault(canonical(theirs.name), []).append((other, theirs))
+        # Of each name that has several entries, so that the work does not grow with their square.
+        places_of: dict[str, dict[str, _Distinct]] = {}
+        for topic in topics if by_name else ():
+            entries = by_name.get(name := canonical(topic.name), [])
+            if len(entries) == 1:
+                if self._is_same_kafka(flow, topic, entries[0]):
+                    yield Overlap(topic, *entries[0])
+            elif entries:
+                if name not in places_of:
+                    places_of[name] = self._by_place(entries, identity)
+                met: _Distinct = {}
+                for place in sorted(self.ref(topic, flow).kafka.places):
+                    met |= places_of[name].get(place, {})
+                for other, theirs in met.values():
+                    yield Overlap(topic, other, theirs)
 
     def overlaps(
         self, flow: Flow, topics: list[ResolvedTopic], *, readers: bool = False

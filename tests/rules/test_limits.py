@@ -8,7 +8,6 @@ from msgspec import structs
 
 from ankka_gate.flow.mutation import edited, edits_for
 from ankka_gate.rules import messages, rulebook
-from ankka_gate.rules.catalog import policy_limits
 from ankka_gate.rules.review import FlowWrite, StoredFlow, finish, review, review_in_steps
 from ankka_gate.rules.world import KafkaSnapshot
 from ankka_gate.text.wording import near_misses
@@ -17,7 +16,6 @@ from tests.support.objects import (
     NOW,
     flow,
     managed,
-    policy,
     secret,
     stored_world,
     streamlet,
@@ -159,24 +157,6 @@ def test_neighbours_may_come_and_go_between_the_steps_of_a_review():
             change, new=typed(subject | {"spec": subject["spec"] | {"version": "2"}})
         )
         assert finish(disturbed(review_in_steps(change, world))) is not None
-
-
-def test_large_flow_that_later_policies_forbid_can_still_be_edited_with_little_work(monkeypatch):
-    def of(*edited):
-        return flow("shop", *edited, *(managed(f"t{n}", partitions=2) for n in range(2, 1000)))
-
-    policies = [policy(f"p{n}", partitions={"min": 6 + n}) for n in range(20)]
-    world = stored_world(secret("default"), *policies)
-    stored = typed(of(managed("t0", partitions=2), managed("t1", partitions=2)))
-    breaches, breach_of = [], policy_limits.breach_of
-    monkeypatch.setattr(
-        policy_limits, "breach_of", lambda *a, **k: breaches.append(1) or breach_of(*a, **k)
-    )
-    better = review(FlowWrite(typed(of(managed("t1", partitions=3))), stored), world, 50)
-    assert {finding.severity for finding in better} == {"warn"}
-    worse = review(FlowWrite(typed(of(managed("t1", partitions=1))), stored), world, 50)
-    assert {f.field for f in worse if f.denies} == {"spec.topics[0].partitions"}
-    assert len(breaches) < 500
 
 
 def test_rules_that_are_left_out_would_have_found_nothing(monkeypatch):

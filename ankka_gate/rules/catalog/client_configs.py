@@ -14,7 +14,7 @@ from ankka_gate.flow.cluster import CLIENT_CONFIGS, secret_of
 from ankka_gate.flow.credentials import MASK
 from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.rules.finding import Problem, Severity, cluster_basis
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.rules.subjects import ClusterChange
 from ankka_gate.text.wording import quote
 
@@ -26,27 +26,39 @@ _JAAS_BUDGET = 20_000
 _EXAMINED_KEYS = 500
 
 
+class _Faults:
+    """The faults that each topic's own settings may take part in, worked out when first asked."""
+
+    def __init__(self, flow: ResolvedFlow, context: Context) -> None:
+        self._by_index: dict[int, list[SettingFault]] = {}
+        self._by_settings: dict[Hashable, list[SettingFault]] = {}
+        self._jaas_budget = _JAAS_BUDGET
+
+    def _find(self, topic: ResolvedTopic) -> list[SettingFault]:
+        own = {name: its and known_settings(its) for name, its in topic.own_configs.items()}
+        for config in own.values():
+            if _JAAS in config:
+                self._jaas_budget -= len(config[_JAAS])
+                config[_JAAS] = config[_JAAS] if self._jaas_budget > 0 else MASK
+        way = topic.cluster_name, *[tuple(config.items()) for config in own.values()]
+        if (faults := self._by_settings.get(way)) is None:
+            configs = {name: topic.inherited_config(name) | own[name] for name in own}
+            focus = [key for config in own.values() for key in config]
+            faults = self._by_settings[way] = setting_faults(configs, focus)
+        return faults
+
+    def of(self, topic: ResolvedTopic) -> list[SettingFault]:
+        if (faults := self._by_index.get(topic.index)) is None:
+            faults = self._by_index[topic.index] = self._find(topic)
+        return faults
+
+
 def _faults_of(
     flow: ResolvedFlow, context: Context
 ) -> Iterator[tuple[ResolvedTopic, SettingFault]]:
-    """Each fault that a topic's own settings may take part in. Several rules share the work."""
-    known: dict[Hashable, list[SettingFault]] = context.shared_work.setdefault(__name__, {})
-    jaas_budget = _JAAS_BUDGET
+    faults = context.once(flow, _Faults)
     for topic in flow.topics:
-        if not topic.has_own_connection:
-            continue
-        own = {
-            name: config and known_settings(config) for name, config in topic.own_configs.items()
-        }
-        for config in own.values():
-            if _JAAS in config:
-                jaas_budget -= len(config[_JAAS])
-                config[_JAAS] = config[_JAAS] if jaas_budget > 0 else MASK
-        way = topic.cluster_name, *[tuple(config.items()) for config in own.values()]
-        if way not in known:
-            configs = {name: topic.inherited_config(name) | own[name] for name in own}
-            known[way] = setting_faults(configs, [key for each in own.values() for key in each])
-        for fault in known[way]:
+        for fault in faults.of(topic) if topic.has_own_connection else ():
             yield topic, fault
 
 
@@ -84,6 +96,7 @@ def _secret_problems(change: ClusterChange, *, certain: bool) -> Iterator[Proble
     fails="spec.topics[0].consumerConfig: {auto.offset.reset: lastest}",
     passes="spec.topics[0].consumerConfig: {auto.offset.reset: latest}",
     waivable=True,
+    judges_each=Part.TOPIC,
 )
 def client_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A client setting has a value that Kafka's Java consumer or producer refuses.
@@ -101,6 +114,7 @@ def client_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Prob
     f"{_FLOW_FIELD}; on a Secret, data.<key>",
     fails="spec.topics[1].producerConfig: {max.in.flight.requests.per.connection: '10'}",
     passes="spec.topics[1].producerConfig: {max.in.flight.requests.per.connection: '5'}",
+    judges_each=Part.TOPIC,
 )
 def client_config_doubtful(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A client setting will probably stop Kafka's Java client from starting.
@@ -133,6 +147,7 @@ def _slips(configs: Configs, meant: dict[Place, str | None]) -> Iterator[tuple[P
     f"{_FLOW_FIELD}; on a Secret, data.<key>",
     fails="spec.topics[0].consumerConfig: {max.poll.record: '100'}",
     passes="spec.topics[0].consumerConfig: {partition.discovery.interval.ms: '10000'}",
+    judges_each=Part.TOPIC,
 )
 def client_config_unknown(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A client setting's key is nearly one of Kafka's, so the client ignores it.

@@ -12,7 +12,7 @@ from ankka_gate.flow.parameters import PARAMETER_TYPES, as_text
 from ankka_gate.flow.paths import FieldPath
 from ankka_gate.flow.resolve import SIDES, ResolvedFlow, ResolvedStreamlet
 from ankka_gate.rules.finding import Near, Problem, Severity
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import boolean_advice, quote
 
 _PARAMETER_KEY = re.compile(r"[a-z][a-z0-9-]*")
@@ -130,6 +130,7 @@ def _misshapen(streamlet: ResolvedStreamlet, descriptor: Misshapen) -> Problem:
     "within S.descriptor",
     fails="spec.streamlets[0].descriptor.config_parameters: [{key: window, type: TIME}]",
     passes="spec.streamlets[0].descriptor.config_parameters: [{key: tag, default_value: a}]",
+    judges_each=Part.STREAMLET,
 )
 def descriptor_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A streamlet's descriptor breaks ankka-flow's rules for descriptors.
@@ -201,6 +202,7 @@ def _wrong_value(key: str, parameter: Parameter, value: Any) -> tuple[str, str] 
         "spec.streamlets[0].descriptor.config_parameters: [{key: window, type: DURATION}]",
         "spec.streamlets[0].config: {window: 1m}",
     ],
+    judges_each=Part.STREAMLET,
 )
 def parameter_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A parameter is undeclared, of the wrong type, or required and absent.

@@ -9,7 +9,7 @@ from ankka_gate.flow.resolve import ResolvedFlow
 from ankka_gate.rules.breach import breach_of
 from ankka_gate.rules.finding import Problem, Severity
 from ankka_gate.rules.grants import reads_of
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import quote
 
 _GLOB = re.compile(r"[a-zA-Z0-9._*?\[\]!-]{1,255}")
@@ -30,6 +30,7 @@ _PAYMENTS = [
     fails=_PAYMENTS,
     passes=[*_PAYMENTS, "grant: {topics: [shop.events.*], readers: [{namespace: shop}]}"],
     waivable=True,
+    judges_each=Part.TOPIC,
 )
 def policy_topic_grant(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """With `topicGrants: Required`, the flow reads another namespace's topic without its grant.

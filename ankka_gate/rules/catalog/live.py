@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ankka_gate.flow.resolve import ResolvedFlow
 from ankka_gate.flow.topic_names import is_legal_topic_name
 from ankka_gate.rules.finding import Near, Problem, Severity
+from ankka_gate.rules.grants import holders_of_inputs
 from ankka_gate.rules.rule import Context, rule
 from ankka_gate.text.wording import count, quote
 from ankka_gate.topology.counterparts import Counterparts
-from ankka_gate.topology.ownership import holders_of
 
 
 def _near_readable(name: str, topics: frozenset[str], namespace: str, context: Context) -> Near:
@@ -39,9 +39,7 @@ def topic_missing(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
         if not topic.managed and (snapshot := context.world.snapshot(topic))
         if topic.name not in snapshot.topics and is_legal_topic_name(topic.name)
     ]
-    held = (
-        holders_of(context.world.graph, flow.resource, [t for t, _ in missing]) if missing else {}
-    )
+    held = context.once(flow, holders_of_inputs) if missing else {}
     for topic, snapshot in missing:
         if topic.index not in held:
             yield Problem(

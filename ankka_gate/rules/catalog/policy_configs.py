@@ -10,7 +10,7 @@ from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.flow.topic_config import RETENTION_KEYS, TOPIC_KEYS, comparable
 from ankka_gate.rules.breach import breach_of
 from ankka_gate.rules.finding import Problem, Severity
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import listing, quote
 
 
@@ -84,6 +84,7 @@ def _wording(
     ],
     passes="policy.topicConfig: {retention.ms: {max: 604800000}}",
     waivable=True,
+    judges_each=Part.TOPIC,
 )
 def policy_topic_config(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic lacks a key that `topicConfig` requires, or has a value outside it.

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
+from ankka_gate.flow.model import Streamlet, Topic
 from ankka_gate.flow.resolve import ResolvedFlow
 from ankka_gate.rules.expressions import ExpressionError, Variables, holds
 from ankka_gate.rules.finding import Problem, Severity, cluster_basis
@@ -30,6 +31,12 @@ def _holds_with(
         return False
 
 
+def _differ(old: Topic | Streamlet, new: Topic | Streamlet) -> bool:
+    if isinstance(old, Streamlet) and isinstance(new, Streamlet):
+        return old != new or not old.has_parameters_of(new)
+    return old != new
+
+
 def _new_offender(source: str, flow: ResolvedFlow, context: Context) -> str | None:
     """A topic or streamlet for which an update breaks the expression, and the stored flow did not.
 
@@ -43,7 +50,7 @@ def _new_offender(source: str, flow: ResolvedFlow, context: Context) -> str | No
             continue
         before = {getattr(each, identity): each for each in getattr(stored, part)}
         pairs = ((each, before.get(getattr(each, identity))) for each in getattr(flow, part))
-        changed = ((new, old) for new, old in pairs if old is None or old.spec != new.spec)
+        changed = ((new, old) for new, old in pairs if old is None or _differ(old.spec, new.spec))
         for new, old in islice(changed, _MOST_TRIED_ALONE):
             if not _holds_with(source, flow, part, [new], context) and (
                 old is None or _holds_with(source, stored, part, [old], context)

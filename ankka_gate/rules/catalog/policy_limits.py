@@ -10,7 +10,7 @@ from ankka_gate.flow.policy import Policy, Range
 from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.rules.breach import breach_of, unlisted
 from ankka_gate.rules.finding import ObjectRef, Problem, Severity, cluster_basis
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import count, listing, quote
 
 
@@ -59,6 +59,7 @@ def _size_breaches(flow: ResolvedFlow, context: Context, size: str) -> Iterator[
     passes="policy.partitions: {min: 3, max: 48}",
     waivable=True,
     needs_clusters=True,
+    judges_each=Part.TOPIC,
 )
 def policy_partitions(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic's partitions, its own or its cluster's, are outside `partitions`."""
@@ -73,6 +74,7 @@ def policy_partitions(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
     passes=["policy.replicas: {min: 3}", "spec.topics[1].replicas: 3"],
     waivable=True,
     needs_clusters=True,
+    judges_each=Part.TOPIC,
 )
 def policy_replicas(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic's replication factor, its own or its cluster's, is outside `replicas`."""
@@ -86,6 +88,7 @@ def policy_replicas(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     fails="policy.clusters: {allow: ['${namespace}']}",
     passes="policy.clusters: {allow: [default, '${namespace}']}",
     waivable=True,
+    judges_each=Part.TOPIC,
 )
 def policy_cluster(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A topic names or implies a cluster that `clusters` does not permit."""
@@ -125,6 +128,7 @@ def _inline_brokers(topic: ResolvedTopic) -> Iterator[tuple[FieldPath, frozenset
         "spec.topics[0].bootstrapServers: edge-1:9092",
     ],
     waivable=True,
+    judges_each=Part.TOPIC,
 )
 def policy_inline_brokers(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """The resource names a broker, as `host:port`, that `inlineBrokers` does not permit."""

@@ -10,8 +10,7 @@ from ankka_gate.flow.topic_names import is_legal_topic_name
 from ankka_gate.rules.breach import unlisted
 from ankka_gate.rules.finding import Problem, Severity
 from ankka_gate.rules.grants import reads_of
-from ankka_gate.rules.rule import Context, rule
-from ankka_gate.rules.world import World
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import quote
 from ankka_gate.topology.traffic import ankka_ports
 
@@ -46,7 +45,7 @@ def _advice_on_default(flow: ResolvedFlow, topic: ResolvedTopic, context: Contex
     return f"with no name given, <pipeline>.<id> is filled in, so {advice}"
 
 
-def _bound_sides(flow: ResolvedFlow, world: World) -> set[tuple[str, str]]:
+def _bound_sides(flow: ResolvedFlow, context: Context) -> set[tuple[str, str]]:
     return ankka_ports(flow)
 
 
@@ -70,6 +69,7 @@ def _name_limits(
     fails="policy.managedTopics: {allow: ['${namespace}.*']}",
     passes=["policy.managedTopics: {allow: ['${namespace}.*']}", "spec.topics[1].name: shop.valid"],
     waivable=True,
+    judges_each=Part.TOPIC,
 )
 def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A Kafka name is not permitted by `managedTopics`, `unmanagedTopics` or `ankkaTopics`.

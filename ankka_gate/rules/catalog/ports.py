@@ -11,7 +11,7 @@ from ankka_gate.flow.descriptor import Descriptor
 from ankka_gate.flow.paths import FieldPath
 from ankka_gate.flow.resolve import Port, ResolvedFlow
 from ankka_gate.rules.finding import Near, Problem, Severity
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import boolean_advice, quote
 
 
@@ -25,6 +25,7 @@ def _named(port: Port) -> str:
     "S.outlets.<port>",
     fails="spec.streamlets[0].outlets.out: events",
     passes="spec.streamlets[0].inlets.in: valid",
+    judges_each=Part.PORTS,
 )
 def produce_to_unmanaged(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """An outlet is bound to a topic that the pipeline does not own.
@@ -49,6 +50,7 @@ def produce_to_unmanaged(flow: ResolvedFlow, context: Context) -> Iterator[Probl
     "S.inlets.<port>, S.outlets.<port>",
     fails="spec.streamlets[0].outlets.out: vaild",
     passes="spec.streamlets[0].outlets.out: valid",
+    judges_each=Part.PORTS,
 )
 def topic_undeclared(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A port names a topic id that is not in `spec.topics`."""
@@ -112,6 +114,7 @@ def _unbound(flow: ResolvedFlow, side: str) -> Iterator[tuple[FieldPath, str]]:
     "S.inlets.<port>",
     fails="spec.streamlets[0].inlets: {}",
     passes="spec.streamlets[0].inlets: {in: events}",
+    judges_each=Part.STREAMLET,
 )
 def inlet_unbound(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """The descriptor declares an inlet that is bound to no topic."""
@@ -125,6 +128,7 @@ def inlet_unbound(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     "S.outlets.<port>",
     fails="spec.streamlets[0].outlets: {}",
     passes="spec.streamlets[0].outlets: {out: valid}",
+    judges_each=Part.STREAMLET,
 )
 def outlet_unbound(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """The descriptor declares an outlet that is bound to no topic, so its records go nowhere."""
@@ -138,6 +142,7 @@ def outlet_unbound(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     "S.inlets.<port>, S.outlets.<port>",
     fails="spec.streamlets[0].outlets: {outt: valid}",
     passes="spec.streamlets[0].outlets: {out: valid}",
+    judges_each=Part.PORTS,
 )
 def port_undeclared(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """The flow binds a port that the streamlet's descriptor does not have."""
@@ -170,6 +175,7 @@ def _undeclared(port: Port, descriptor: Descriptor) -> Problem:
     ],
     passes="spec.streamlets[0].inlets.in: valid",
     waivable=True,
+    judges_each=Part.PORTS,
 )
 def contract_mismatch(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """Two ports on one topic disagree about what its records are.

@@ -1,7 +1,6 @@
 """The limits on a flow's size, which keep a review quick."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -11,6 +10,7 @@ from ankka_gate.flow.model import Flow, Streamlet, Topic
 from ankka_gate.flow.paths import FieldPath, MapKey, shown
 from ankka_gate.rules.finding import Problem, Severity
 from ankka_gate.rules.rule import Context, rule
+from ankka_gate.text.nesting import nests_deeper
 from ankka_gate.text.wording import quote
 
 MAX_STREAMLETS = 1000
@@ -23,29 +23,11 @@ MAX_NESTING = 64
 _ABOVE_STREAMLET_FIELDS = 4
 
 
-def nests_deeper(value: dict[str, Any] | list[Any], limit: int) -> bool:
-    if limit == 0:
-        return True
-    for inner in value.values() if isinstance(value, dict) else value:
-        if (
-            isinstance(inner, (dict, list))
-            and (inner or limit == 1)
-            and nests_deeper(inner, limit - 1)
-        ):
-            return True
-    return False
-
-
 def _too_deep(streamlet: Streamlet) -> str | None:
     room = MAX_NESTING - _ABOVE_STREAMLET_FIELDS
-    if streamlet.config and nests_deeper(streamlet.config, room):
+    if streamlet.config and nests_deeper(msgspec.json.encode(streamlet.config), room):
         return "config"
-    # It cannot nest deeper than it has brackets, and few descriptors have that many.
-    text = bytes(streamlet.descriptor)
-    if text.count(b"{") + text.count(b"[") <= room:
-        return None
-    descriptor = msgspec.json.decode(text)
-    return "descriptor" if isinstance(descriptor, dict) and nests_deeper(descriptor, room) else None
+    return "descriptor" if nests_deeper(bytes(streamlet.descriptor), room) else None
 
 
 class _Declared(Struct):

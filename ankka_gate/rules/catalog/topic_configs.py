@@ -13,7 +13,7 @@ from ankka_gate.flow.topic_config import (
 )
 from ankka_gate.flow.topic_config_mistakes import KeyMistakes
 from ankka_gate.rules.finding import Problem, Severity, cluster_basis
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import quote
 
 # An export of a topic lists these defaults, which ask for nothing.
@@ -62,6 +62,7 @@ def _problem(topic: ResolvedTopic, key: str, cause: str, remedy: str) -> Problem
     fails="spec.topics[1].topicConfig: {log.retention.hours: '24'}",
     passes="spec.topics[1].topicConfig: {retention.ms: '86400000'}",
     waivable=True,
+    judges_each=Part.TOPIC,
 )
 def topic_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic has a value that Kafka refuses, a broker's key, or a misspelt key.
@@ -103,6 +104,7 @@ def topic_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Probl
     "T.topicConfig[<key>]",
     fails="spec.topics[1].topicConfig: {vendor.placement: east}",
     passes="spec.topics[1].topicConfig: {compression.type: zstd}",
+    judges_each=Part.TOPIC,
 )
 def topic_config_unknown(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A key is not Apache Kafka's, nor a misspelling of one. A vendor's broker may know it."""

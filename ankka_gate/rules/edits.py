@@ -1,0 +1,109 @@
+"""Which topics, streamlets and ports an update leaves as they are.
+
+A stored flow may have thousands of faults, as when a policy came after it, and each is excused
+because the stored flow has it too. For a part that is not edited, that needs no comparison.
+"""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ankka_gate.flow.model import Streamlet
+from ankka_gate.flow.resolve import ResolvedFlow
+from ankka_gate.rules.rule import Part
+from ankka_gate.topology.traffic import ankka_ports
+
+
+class Split(NamedTuple):
+    """Each is the flow with only some of one kind of part. The parts keep their indexes."""
+
+    untouched: ResolvedFlow
+    edited: ResolvedFlow
+    # The stored flow without the untouched parts.
+    before: ResolvedFlow
+
+
+def _has_same_interface(new: Streamlet, was: Streamlet) -> bool:
+    """Its image and scale may differ. No rule that judges each streamlet or port reads those."""
+    return (
+        (new.descriptor, new.engine) == (was.descriptor, was.engine)
+        and list(new.inlets.items()) == list(was.inlets.items())
+        and list(new.outlets.items()) == list(was.outlets.items())
+        and new.has_parameters_of(was)
+    )
+
+
+def _with_topics(flow: ResolvedFlow, indexes: Collection[int], among: bool) -> ResolvedFlow:
+    topics = [topic for topic in flow.topics if (topic.index in indexes) == among]
+    return structs.replace(flow, topics=topics, managed_topics=[t for t in topics if t.managed])
+
+
+def _with_streamlets(flow: ResolvedFlow, indexes: Collection[int], among: bool) -> ResolvedFlow:
+    streamlets = [each for each in flow.streamlets if (each.index in indexes) == among]
+    return structs.replace(flow, streamlets=streamlets)
+
+
+def _with_ports(flow: ResolvedFlow, topic_ids: Collection[str], among: bool) -> ResolvedFlow:
+    return structs.replace(
+        flow, ports=[p for p in flow.ports if (p.topic_id in topic_ids) == among]
+    )
+
+
+class Edits:
+    def __init__(self, new: ResolvedFlow, stored: ResolvedFlow) -> None:
+        self._new = new
+        self._stored = stored
+
+    def split(self, part: Part) -> Split:
+        if part is Part.TOPIC:
+            return self._topics
+        return self._streamlets if part is Part.STREAMLET else self._ports
+
+    @cached_property
+    def _topics(self) -> Split:
+        new, stored = self._new, self._stored
+        rebound = {id for id, _ in ankka_ports(new) ^ ankka_ports(stored)}
+        # Of two entries with one id, ports mean the first.
+        unmatched = {t.id: t for t in reversed(stored.topics) if t.id not in rebound}
+        # By index in the new flow, the index in the stored one.
+        same = {}
+        for topic in new.topics:
+            was = unmatched.pop(topic.id, None)
+            if was and (was.spec, was.name) == (topic.spec, topic.name):
+                same[topic.index] = was.index
+        return Split(
+            untouched=_with_topics(new, same, among=True),
+            edited=_with_topics(new, same, among=False),
+            before=_with_topics(stored, set(same.values()), among=False),
+        )
+
+    @cached_property
+    def _streamlets(self) -> Split:
+        new, stored = self._new, self._stored
+        unmatched = {each.name: each for each in reversed(stored.streamlets)}
+        same, last = {}, -1
+        for streamlet in new.streamlets:
+            was = unmatched.pop(streamlet.name, None)
+            # One that has moved counts as edited, since contracts are compared in order.
+            if was and was.index > last and _has_same_interface(streamlet.spec, was.spec):
+                same[streamlet.index] = last = was.index
+        return Split(
+            untouched=_with_streamlets(new, same, among=True),
+            edited=_with_streamlets(new, same, among=False),
+            before=_with_streamlets(stored, set(same.values()), among=False),
+        )
+
+    @cached_property
+    def _ports(self) -> Split:
+        """The ports on one topic stay together, since they are compared with each other."""
+        topics, streamlets = self._topics, self._streamlets
+        edited_ids = {topic.id for topic in (*topics.edited.topics, *topics.before.topics)}
+        for streamlet in (*streamlets.edited.streamlets, *streamlets.before.streamlets):
+            edited_ids.update(port.topic_id for port in streamlet.ports)
+        return Split(
+            untouched=_with_ports(self._new, edited_ids, among=False),
+            edited=_with_ports(self._new, edited_ids, among=True),
+            before=_with_ports(self._stored, edited_ids, among=True),
+        )

@@ -1,0 +1,152 @@
+"""Updates of a stored flow that has more faults than a review can show."""
+
+import copy
+import json
+import random
+from collections import Counter
+
+from ankka_gate.flow.mutation import edited, edits_for
+from ankka_gate.flow.resolve import resolve
+from ankka_gate.rules import rulebook
+from ankka_gate.rules.catalog import descriptors, policy_limits
+from ankka_gate.rules.edits import Edits
+from ankka_gate.rules.review import FlowWrite, review
+from ankka_gate.rules.rule import Context, Part
+from tests.support.generators import random_flow, random_world, some
+from tests.support.objects import (
+    flow,
+    managed,
+    policy,
+    secret,
+    stored_world,
+    streamlet,
+    summary,
+    typed,
+)
+
+WORLD = stored_world(secret("default"))
+
+
+def test_large_flow_that_later_policies_forbid_can_still_be_edited_with_little_work(monkeypatch):
+    def of(*edited):
+        return flow("shop", *edited, *(managed(f"t{n}", partitions=2) for n in range(2, 1000)))
+
+    policies = [policy(f"p{n}", partitions={"min": 6 + n}) for n in range(20)]
+    world = stored_world(secret("default"), *policies)
+    stored = typed(of(managed("t0", partitions=2), managed("t1", partitions=2)))
+    breaches, breach_of = [], policy_limits.breach_of
+    monkeypatch.setattr(
+        policy_limits, "breach_of", lambda *a, **k: breaches.append(1) or breach_of(*a, **k)
+    )
+    better = review(FlowWrite(typed(of(managed("t1", partitions=3))), stored), world, 50)
+    assert {finding.severity for finding in better} == {"warn"}
+    worse = review(FlowWrite(typed(of(managed("t1", partitions=1))), stored), world, 50)
+    assert {f.field for f in worse if f.denies} == {"spec.topics[0].partitions"}
+    assert len(breaches) < 500
+
+
+def _address(name):
+    return f"{name}:1"
+
+
+def _edited_at_random(source, value):
+    """Most parts stay. The others move, go, come from another flow, or change in one field."""
+    other = random_flow(source, "shop", "f0", _address)["spec"]
+    spec = copy.deepcopy(value["spec"])
+    for _ in range(source.randrange(1, 3)):
+        kind = source.choice(["topics", "streamlets"])
+        ours, theirs = spec[kind], source.choice(other[kind] or spec[kind] or [{}])
+        match source.randrange(4) if ours else None:
+            case 0:
+                ours.reverse()
+            case 1:
+                ours.pop(source.randrange(len(ours)))
+            case 2:
+                ours.insert(source.randrange(len(ours)), theirs)
+            case 3:
+                field = source.choice(sorted(theirs))
+                source.choice(ours)[field] = theirs[field]
+    return value | {"spec": spec}
+
+
+def _admitted(value):
+    return typed(edited(value, edits_for("f0", value["spec"])))
+
+
+def _update(source):
+    """The new flow, the stored one and their world."""
+    value = random_flow(source, "shop", "f0", _address)
+    # Each part is there twice under another name, so that a fault is seldom alone.
+    for kind, key in (("topics", "id"), ("streamlets", "name")):
+        value["spec"][kind] += [each | {key: each[key] + "2"} for each in value["spec"][kind]]
+    value = json.loads(json.dumps(value))
+    for each in value["spec"]["streamlets"]:
+        each |= some(source, 0.3, config=[{"k": 1}, {"j": 1}], outlets=[{"z": "a"}, {"a": "z"}])
+        for port in each["descriptor"].get("outlets", ()):
+            port["contract"] = port["contract"] | some(source, 0.3, name=["other", "BAD"])
+    world = stored_world(secret("default"), *random_world(source, "shop", _address))
+    return _admitted(_edited_at_random(source, value)), _admitted(value), world
+
+
+def test_problems_of_the_edited_and_the_untouched_parts_add_up_to_those_of_the_flow():
+    rules = [rule for rule in rulebook.FLOW_RULES + rulebook.POLICY_RULES if rule.judges_each]
+    mixed = Counter()
+    for seed in range(300):
+        new, old, world = _update(random.Random(seed))
+        new, old = resolve(new, world.clusters), resolve(old, world.clusters)
+        context, edits = Context(world, world.policies_for("shop"), old), Edits(new, old)
+        for rule in rules:
+            whole, stored, untouched, changed, before = (
+                Counter((p.identity or p.cause, p.excess) for p in rule.check(each, context))
+                for each in (new, old, *edits.split(rule.judges_each))
+            )
+            assert untouched + changed == whole, (seed, rule.id)
+            assert untouched + before == stored, (seed, rule.id)
+            mixed[rule.judges_each] += bool(untouched and changed != before)
+    assert min(mixed[part] for part in Part) >= 5
+
+
+def test_comparing_only_an_update_s_edits_gives_the_verdict_of_comparing_all():
+    verdicts = Counter()
+    for seed in range(300):
+        new, old, world = _update(random.Random(seed))
+        whole, limited = (review(FlowWrite(new, old), world, limit) for limit in (None, 1))
+        denied = any(f.denies for f in whole)
+        assert any(f.denies for f in limited) == denied, seed
+        verdicts[denied] += 1
+    assert min(verdicts[True], verdicts[False]) >= 50
+
+
+def _with_stale_parameters(image, **config):
+    value = flow("shop", managed())
+    stale = {f"old-{n}": "1" for n in range(100)}
+    value["spec"]["streamlets"] += [
+        streamlet(f"s{n}") | {"image": image, "config": stale | (config if n == 0 else {})}
+        for n in range(100)
+    ]
+    return typed(value)
+
+
+def test_new_images_for_a_flow_with_very_many_stored_faults_take_little_work(monkeypatch):
+    problems, problem_of = [], descriptors._parameter_problem
+    monkeypatch.setattr(
+        descriptors, "_parameter_problem", lambda *a: problems.append(1) or problem_of(*a)
+    )
+    stored = _with_stale_parameters("v1")
+    same = review(FlowWrite(_with_stale_parameters("v2"), stored), WORLD, 50)
+    assert {finding.severity for finding in same} == {"warn"}
+    worse = review(FlowWrite(_with_stale_parameters("v2", new="1"), stored), WORLD, 50)
+    assert [f.field for f in worse if f.denies] == ["spec.streamlets[2].config.new"]
+    assert len(problems) < 500
+
+
+def test_update_of_a_number_to_a_boolean_is_reviewed():
+    def with_batch(size):
+        value = flow("shop", managed())
+        first = value["spec"]["streamlets"][0]
+        first["descriptor"]["config_parameters"] = [{"key": "batch", "type": "INTEGER"}]
+        first["config"] = {"batch": size}
+        return typed(value)
+
+    findings = review(FlowWrite(with_batch(True), with_batch(1)), WORLD)
+    assert summary(findings) == [("deny", "parameter-invalid", "spec.streamlets[0].config.batch")]

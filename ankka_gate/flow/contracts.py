@@ -1,6 +1,6 @@
 """What makes a port's name and contract well formed, and when two contracts agree."""
 
-import base64
+import binascii
 import hashlib
 import re
 from typing import NamedTuple
@@ -38,7 +38,8 @@ def contract_fault(contract: Contract, engine: bool) -> tuple[str, str, str] | N
         return "format", f"the format {quote(contract.format or '')}", "write format: json"
     if not contract.schema_name:
         return "schema_name", "a contract without a schema_name", "name the schema"
-    expected = base64.b64encode(hashlib.sha256(contract.schema_name.encode()).digest()).decode()
+    digest = hashlib.sha256(contract.schema_name.encode()).digest()
+    expected = binascii.b2a_base64(digest, newline=False).decode()
     if contract.fingerprint != expected:
         has = f"a fingerprint that is not that of {quote(contract.schema_name)}"
         return "fingerprint", has, f"write {expected}"

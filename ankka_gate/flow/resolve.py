@@ -216,14 +216,16 @@ def resolve(flow: Flow, clusters: Mapping[str, Cluster]) -> ResolvedFlow:
     all_ports: list[Port] = []
     for index, spec in enumerate(flow.spec.streamlets):
         descriptor = read_descriptor(spec.descriptor)
-        ports = []
+        ports, streamlet = [], spec.name
         for side, bindings in (("inlets", spec.inlets), ("outlets", spec.outlets)):
-            declared = {port.name: port for port in descriptor.ports(side)}
+            declared = {}
+            for port in descriptor.ports(side):
+                declared[port.name] = port
             for name, id in bindings.items():
                 ports.append(
-                    Port(spec.name, index, side, name, id, by_id.get(id), declared.get(name))
+                    Port(streamlet, index, side, name, id, by_id.get(id), declared.get(name))
                 )
         all_ports += ports
-        streamlets.append(ResolvedStreamlet(index, spec, spec.name, descriptor, ports))
+        streamlets.append(ResolvedStreamlet(index, spec, streamlet, descriptor, ports))
     managed = [topic for topic in topics if topic.managed]
     return ResolvedFlow(flow, flow.spec.pipeline, topics, managed, streamlets, all_ports)

@@ -1,7 +1,6 @@
 """`review(change, world)`: the one verdict behind the webhook, the controller, audit and check."""
 
 from collections.abc import Generator, Iterable
-from functools import cache
 from typing import TypeVar
 
 from msgspec import Struct, structs
@@ -10,7 +9,7 @@ from ankka_gate.flow.grant import Grant
 from ankka_gate.flow.model import Flow
 from ankka_gate.flow.objects import Meta
 from ankka_gate.flow.policy import Policy
-from ankka_gate.flow.resolve import ResolvedFlow, resolve
+from ankka_gate.flow.resolve import resolve
 from ankka_gate.rules import rulebook
 from ankka_gate.rules.catalog.grants import grant_invalid
 from ankka_gate.rules.catalog.policy_validity import policy_invalid
@@ -19,6 +18,7 @@ from ankka_gate.rules.catalog.secrets import cluster_in_use
 from ankka_gate.rules.enforcement import Enforcer
 from ankka_gate.rules.finding import Finding, Severity
 from ankka_gate.rules.rule import Context, Rule, Subject
+from ankka_gate.rules.selection import rules_for
 from ankka_gate.rules.subjects import ClusterChange, FlowMutation, PolicyUnderReview
 from ankka_gate.rules.unchecked import unchecked_rules as unchecked_rules
 from ankka_gate.rules.world import World
@@ -118,25 +118,6 @@ def review_in_steps(change: Change, world: World, limit: int | None = None) -> R
     return _apply([] if is_same else [policy_invalid], enforcer)
 
 
-@cache
-def _flow_rules(*, policies: bool, own_connections: bool, stored: bool) -> list[Rule[ResolvedFlow]]:
-    """Leaves out the rules that could find nothing."""
-    idle = [
-        *(() if own_connections else rulebook.ABOUT_OWN_CONNECTIONS),
-        *(() if stored else rulebook.ABOUT_UPDATES),
-    ]
-    rules = rulebook.FLOW_RULES + (rulebook.POLICY_RULES if policies else ())
-    return [rule for rule in rules if rule not in idle]
-
-
-def _rules_for(flow: ResolvedFlow, context: Context) -> list[Rule[ResolvedFlow]]:
-    return _flow_rules(
-        policies=bool(context.policies),
-        own_connections=any(topic.has_own_connection for topic in flow.topics),
-        stored=context.stored is not None,
-    )
-
-
 def _apply(rules: Iterable[Rule[Subject]], enforcer: Enforcer[Subject]) -> Review:
     yield from enforcer.apply(rules)
     return enforcer.findings
@@ -150,7 +131,7 @@ def _review_write(change: FlowWrite, world: World, limit: int | None) -> Review:
     context = Context(world, world.policies_for(meta.namespace), dry_run=change.dry_run)
     sizes = Enforcer(new, meta, context, stored=old, limit=limit)
     yield from sizes.apply(rulebook.SIZE_RULES)
-    if any(finding.denies for finding in sizes.findings):
+    if sizes.findings and any(finding.denies for finding in sizes.findings):
         return sizes.findings
 
     stored = resolve(old, world.clusters) if old else None
@@ -159,7 +140,7 @@ def _review_write(change: FlowWrite, world: World, limit: int | None) -> Review:
         yield
     resolved = resolve(new, world.clusters)
     enforcer = Enforcer(resolved, meta, context, stored=stored, limit=limit)
-    yield from enforcer.apply(_rules_for(resolved, context))
+    yield from enforcer.apply(rules_for(resolved, context))
     return sizes.findings + enforcer.findings
 
 
@@ -185,7 +166,7 @@ def _review_stored(flow: Flow, world: World, limit: int | None) -> Review:
     resolved = resolve(flow, world.clusters)
     context = structs.replace(context, stored=resolved)
     enforcer = Enforcer(resolved, meta, context, limit=limit)
-    return (yield from _apply(_rules_for(resolved, context), enforcer))
+    return (yield from _apply(rules_for(resolved, context), enforcer))
 
 
 def _review_cluster(change: ClusterChange, world: World, limit: int | None) -> Review:

@@ -30,6 +30,9 @@ from ankka_gate.rules.catalog import (
 )
 from ankka_gate.rules.rule import Rule
 
+INHERITED_FROM_SECRET = client_configs.cluster_settings_invalid.applied_by(
+    client_configs.inherited_from_secret
+)
 FLOW_RULES: tuple[Rule[ResolvedFlow], ...] = (
     streamlets.streamlets_missing,
     streamlets.streamlet_name_duplicate,
@@ -70,7 +73,7 @@ FLOW_RULES: tuple[Rule[ResolvedFlow], ...] = (
     topic_configs.min_isr_unreachable,
     client_configs.client_config_doubtful,
     client_configs.client_config_unknown,
-    client_configs.cluster_settings_invalid.applied_by(client_configs.inherited_from_secret),
+    INHERITED_FROM_SECRET,
     updates.change_ignored,
     updates.topic_stranded,
     neighbours.readers_stranded,
@@ -92,24 +95,6 @@ POLICY_RULES: tuple[Rule[ResolvedFlow], ...] = (
     policy_limits.policy_on_delete,
     policy_limits.policy_quota,
     policy_expressions.policy_expression,
-)
-
-# These find nothing in a flow whose topics have no brokers or client settings of their own.
-ABOUT_OWN_CONNECTIONS = (
-    client_configs.client_config_invalid,
-    client_configs.client_config_doubtful,
-    client_configs.client_config_unknown,
-    credentials.credentials_redirected,
-    locations.brokers_invalid,
-    policy_limits.policy_inline_brokers,
-)
-# These find nothing in a flow that is not stored yet.
-ABOUT_UPDATES = (
-    neighbours.contract_breaks_readers,
-    neighbours.readers_stranded,
-    updates.change_ignored,
-    updates.topic_stranded,
-    groups.group_restarts,
 )
 
 MUTATION_RULES = (mutation.schema, mutation.value_rewritten)

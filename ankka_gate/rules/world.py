@@ -70,7 +70,7 @@ class World(Struct, frozen=True):
         if not self.policies:
             return ()
         meta = self.namespace(namespace)
-        return tuple(p for _, p in sorted(self.policies.items()) if p.selects(meta))
+        return tuple([p for _, p in sorted(self.policies.items()) if p.selects(meta)])
 
     def is_live(self, flow: Flow) -> bool:
         return self.graph.is_live(flow)

@@ -174,7 +174,7 @@ class FlowIndex:
         """The managed topics and their partitions in the flow's namespace, without its own."""
         namespace = flow.metadata.namespace
         usage = self._usage.get(namespace) or Counter()
-        replaced = [k for k in self._fresh if k.startswith(f"{namespace}/")]
+        replaced = [k for k in self._fresh if k.startswith(f"{namespace}/")] if self._fresh else []
         if replaced or flow.key in self._flows:
             usage = usage.copy()
             for key in {flow.key, *replaced}:

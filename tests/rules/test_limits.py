@@ -167,5 +167,5 @@ def test_rules_that_are_left_out_would_have_found_nothing(monkeypatch):
 
     usual = all_findings()
     every_rule = rulebook.FLOW_RULES + rulebook.POLICY_RULES
-    monkeypatch.setattr("ankka_gate.rules.review._flow_rules", lambda **kinds: every_rule)
+    monkeypatch.setattr("ankka_gate.rules.review.rules_for", lambda flow, context: every_rule)
     assert all_findings() == usual

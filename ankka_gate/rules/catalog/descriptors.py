@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from ankka_gate.flow.contracts import contract_fault, generation_is_clear, is_port_name
@@ -10,7 +11,7 @@ from ankka_gate.flow.descriptor import Contract, Descriptor, Misshapen, Paramete
 from ankka_gate.flow.names import is_dns_label
 from ankka_gate.flow.parameters import PARAMETER_TYPES, as_text
 from ankka_gate.flow.paths import FieldPath
-from ankka_gate.flow.resolve import SIDES, ResolvedFlow, ResolvedStreamlet
+from ankka_gate.flow.resolve import ResolvedFlow, ResolvedStreamlet
 from ankka_gate.rules.finding import Near, Problem, Severity
 from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import boolean_advice, quote
@@ -25,7 +26,7 @@ _Fault = tuple[FieldPath, str, str]
 def _generation_mix_up(descriptor: Descriptor) -> _Fault | None:
     """Every contract has the other generation's form, so the fault is in `engine`."""
     has_engine, has_contracts = descriptor.engine is not None, False
-    for port in (*descriptor.ports("inlets"), *descriptor.ports("outlets")):
+    for port in (descriptor.inlets or ()) + (descriptor.outlets or ()):
         if contract := port.contract:
             is_sidecar = bool(contract.format or contract.schema_name)
             if is_sidecar != has_engine or bool(contract.name) == has_engine:
@@ -44,14 +45,13 @@ def _port_faults(
     streamlet: ResolvedStreamlet, descriptor: Descriptor, sound: set[tuple[Contract, bool]]
 ) -> Iterator[_Fault]:
     """`sound` gathers the flow's good contracts, since each is on at least two ports."""
-    seen = set()
-    engine = descriptor.engine is not None
+    seen, engine = set(), descriptor.engine is not None
     judges_contracts = generation_is_clear(streamlet.spec, descriptor)
     if judges_contracts and (mix_up := _generation_mix_up(descriptor)):
         judges_contracts = False
         yield mix_up
-    for side in SIDES:
-        for index, port in enumerate(descriptor.ports(side)):
+    for side, ports in (("inlets", descriptor.inlets), ("outlets", descriptor.outlets)):
+        for index, port in enumerate(ports or ()):
             name = port.name or ""
             if not is_port_name(name):
                 remedy = f"{_START_WITH_LETTER}, 63 at most"
@@ -101,15 +101,11 @@ def _parameter_faults(descriptor: Descriptor) -> Iterator[_Fault]:
             yield ("config_parameters", index, "default_value"), has, f"write {kind.expected}"
 
 
-def _faults(
-    streamlet: ResolvedStreamlet, descriptor: Descriptor, sound: set[tuple[Contract, bool]]
-) -> Iterator[_Fault]:
-    if not is_dns_label(descriptor.name or ""):
-        has = f"the name {quote(descriptor.name)}" if descriptor.name else "no name"
-        yield ("name",), has, 'use 1 to 63 lower-case letters, digits and inner "-"'
-    yield from _port_faults(streamlet, descriptor, sound)
-    if descriptor.config_parameters:
-        yield from _parameter_faults(descriptor)
+def _name_faults(descriptor: Descriptor) -> list[_Fault]:
+    if is_dns_label(descriptor.name or ""):
+        return []
+    has = f"the name {quote(descriptor.name)}" if descriptor.name else "no name"
+    return [(("name",), has, 'use 1 to 63 lower-case letters, digits and inner "-"')]
 
 
 def _misshapen(streamlet: ResolvedStreamlet, descriptor: Misshapen) -> Problem:
@@ -145,7 +141,11 @@ def descriptor_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem
         if isinstance(descriptor, Misshapen):
             yield _misshapen(streamlet, descriptor)
             continue
-        for path, has, remedy in _faults(streamlet, descriptor, sound):
+        for path, has, remedy in chain(
+            _name_faults(descriptor),
+            _port_faults(streamlet, descriptor, sound),
+            _parameter_faults(descriptor) if descriptor.config_parameters else (),
+        ):
             cause = f"the descriptor of streamlet {quote(streamlet.name)} has {has}"
             yield Problem((*streamlet.path, "descriptor", *path), cause, remedy)
 

@@ -100,7 +100,7 @@ def policy_cluster(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
         refused = {
             name for name in names if name is not None and not patterns.permits(name, namespace)
         }
-        for topic in flow.topics:
+        for topic in flow.topics if refused else ():
             if (name := topic.cluster_name) in refused:
                 fact = f"topic {quote(topic.id)} is on cluster {quote(name)}"
                 field = (*topic.path, "cluster")

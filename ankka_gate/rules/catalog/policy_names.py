@@ -87,6 +87,8 @@ def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
             context.once(flow, reads_of) if policy.requires_grants and spec.unmanaged_topics else {}
         )
         for topic in flow.topics:
+            if topic.managed and not spec.managed_topics:
+                continue
             for verb, patterns in _name_limits(topic, policy, bound):
                 if not patterns or patterns.permits(topic.name, namespace):
                     continue

@@ -133,8 +133,11 @@ def engine_mismatch(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     `parallelism` and `flink` are for Flink alone, whose `replicas` is 0 or 1.
     """
     for streamlet in flow.streamlets:
-        if isinstance(streamlet.descriptor, Descriptor):
-            yield from _engine_problems(streamlet, streamlet.descriptor.engine)
+        spec, descriptor = streamlet.spec, streamlet.descriptor
+        if isinstance(descriptor, Descriptor) and (
+            spec.flink or (spec.engine, descriptor.engine, spec.parallelism) != (None, None, None)
+        ):
+            yield from _engine_problems(streamlet, descriptor.engine)
 
 
 @rule(

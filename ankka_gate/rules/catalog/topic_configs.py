@@ -23,6 +23,10 @@ _COMPACTION_DEFAULTS = {
     "min.cleanable.dirty.ratio": 0.5,
     "min.compaction.lag.ms": 0,
 }
+# No rule here that only warns has anything to say of these.
+KEYS_WITHOUT_WARNINGS = frozenset(TOPIC_KEYS).difference(
+    REMOVED_IN_KAFKA_4, _COMPACTION_DEFAULTS, ["min.insync.replicas"]
+)
 
 
 def _conflicts(config: dict[str, str]) -> Iterator[tuple[str, str]]:
@@ -76,7 +80,7 @@ def topic_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Probl
     mistakes = KeyMistakes()
     for topic in flow.managed_topics:
         config = topic.spec.topic_config
-        if config.items() <= sound and len(config) < 2:
+        if len(config) < 2 and sound.issuperset(config.items()):
             continue
         is_suspect = may_be_unsendable(config)
         for key in config if is_suspect else mistakes.worth_a_look(config):

@@ -20,16 +20,19 @@ from webhook.admission import read_request, write_answer
 from webhook.live_reads import Reviewer
 from webhook.verdicts import Enforcement, Verdicts
 
-# The search's worst finds. Those that update need a flow that was stored past the webhook.
+# The search's worst finds, now and earlier. An update is of a flow that got past the webhook.
 WORST = [
     Recipe(("a neighbour's topics",)),
     Recipe(("a neighbour's topics", "nested values"), "twenty that warn"),
     Recipe(("small settings", "nested values")),
+    Recipe(("distinct values",), "twenty that warn"),
     Recipe(("numeric configs",)),
     Recipe(("undeclared ports",)),
     Recipe(("plain",), "twenty that deny", is_update=True),
-    Recipe(("numeric configs",), is_update=True),
+    Recipe(("numeric settings",), is_update=True),
     Recipe(("undeclared parameters",), is_update=True),
+    Recipe(("brokers", "small settings"), "twenty that deny", is_update=True),
+    Recipe(("a neighbour's names", "differing contracts"), "twenty that deny", is_update=True),
 ]
 _PLAIN = Recipe(("plain",))
 _ROUNDS = 60
@@ -103,26 +106,29 @@ def _neighbour_of(recipe, source):
 
 
 def search():
-    """Tries each way alone, and then changes the costliest recipes at random."""
+    """Tries each way as a creation and an update, and then changes the costliest at random."""
     source, costs = random.Random(int(os.environ.get("SEARCH_SEED", 1))), {}
 
+    plain = {update: timer_of(_PLAIN._replace(is_update=update)) for update in (False, True)}
+
     def cost_of(recipe):
+        """Against the same operation on a plain flow, timed in turns since the machine drifts."""
         if recipe not in costs:
-            timer = timer_of(recipe)
-            costs[recipe] = min(timer(), timer())
-        return costs[recipe]
+            times = figures.interleaved(2, ours=timer_of(recipe), plain=plain[recipe.is_update])
+            costs[recipe] = min(times["ours"]) / min(times["plain"])
 
     def costliest(count):
         return sorted(costs, key=costs.get, reverse=True)[:count]
 
     for way in WAYS:
         cost_of(Recipe((way,)))
+        cost_of(Recipe((way,), is_update=True))
     for policies in POLICIES[1:]:
         cost_of(_PLAIN._replace(policies=policies))
     for _ in range(_ROUNDS):
         cost_of(_neighbour_of(source.choice(costliest(10)), source))
     for recipe in costliest(12):
-        print(f"{costs[recipe]:,.0f} ms, {costs[recipe] / costs[_PLAIN]:.1f} times: {recipe}")
+        print(f"{costs[recipe]:.1f} times: {recipe}")
 
 
 def measure():

@@ -79,6 +79,7 @@ async def _bare_writes(kubeconfig, writes, samples):
 
 
 def _reference(writes, samples):
+    """The seconds until all calls are answered, and until the broker also shows the last topic."""
     with workload.sandbox() as site:
         topics = (topic for flow in _store(site) for topic in flow["spec"]["topics"][1:])
         kubeconfig = site.sandbox.plane.kubeconfig_for("ankka-gate", "ankka-gate-controller")
@@ -89,16 +90,22 @@ def _reference(writes, samples):
             for future in site.kafka.admin.create_topics(orders).values():
                 future.result()
         asyncio.run(_bare_writes(kubeconfig, writes, samples))
-        return time.monotonic() - started
+        answered = time.monotonic() - started
+        eventually(lambda: site.kafka.exists(orders[-1].topic), 120)
+        return answered, time.monotonic() - started
 
 
 def measure():
-    ours, reference = [], []
+    ours, answered, shown = [], [], []
     for _ in range(3):
         seconds, writes, samples = _ours()
+        until_answered, until_shown = _reference(writes, samples)
         ours.append(seconds)
-        reference.append(_reference(writes, samples))
-        print(f"{seconds:.1f} s against {reference[-1]:.1f} s, with writes {writes}", flush=True)
+        answered.append(until_answered)
+        shown.append(until_shown)
+        print(f"{seconds:.1f} s against {until_answered:.1f} s, with writes {writes}", flush=True)
     figures.show("until all are Ready", ours, "s", 1)
-    figures.show("bare creations and writes", reference, "s", 1)
-    figures.show_ratio("against those", ours, reference, "1.3 or less")
+    figures.show("bare creations and writes, until they are answered", answered, "s", 1)
+    figures.show_ratio("against those", ours, answered, "1.3 or less")
+    figures.show("and until the broker shows the topics", shown, "s", 1)
+    figures.show_ratio("against that", ours, shown)

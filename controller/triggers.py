@@ -24,11 +24,8 @@ from controller.reviews import Reviews, real_differences
 
 
 def _offer(flow: Flow | None) -> object:
-    """All that a flow's readers depend on. A new image or scale is not worth their review."""
-    if flow is None or flow.metadata.terminating:
-        return None
-    outlets = [(each.outlets, each.descriptor) for each in flow.spec.streamlets if each.outlets]
-    return flow.metadata.uid, flow.spec.pipeline, flow.spec.topics, outlets
+    """All that a flow's readers depend on."""
+    return None if flow is None or flow.metadata.terminating else (flow.metadata.uid, flow.output)
 
 
 def _put_youngest_first(queue: WorkQueue, objects: Iterable[Object]) -> None:

@@ -5,7 +5,7 @@ import re
 from ankka_gate.text.java import java_trim
 from ankka_gate.text.wording import quote
 
-_ADDRESS = re.compile(r"(?:[0-9a-zA-Z\-%._]*://)?\[?([0-9a-zA-Z\-%._:]+)]?:0*([0-9]{1,5})")
+_ADDRESS = re.compile(r"(?:[0-9a-zA-Z\-%._]*+://)?\[?([0-9a-zA-Z\-%._:]+)]?:0*([0-9]{1,5})")
 
 
 class BrokersError(ValueError):
@@ -20,12 +20,12 @@ def parse_brokers(text: str) -> frozenset[str]:
         if not entry:
             continue
         match = _ADDRESS.fullmatch(entry) if len(entry) <= 300 else None
-        if not match or not 0 < int(match[2]) <= 65535:
+        host, port = match.groups() if match else ("", "0")
+        if not 0 < int(port) <= 65535:
             # A URL or a connection string pasted here may carry a password.
             shown = "an entry" if re.search(r"[@=]", text) else f"the entry {quote(entry)}"
             raise BrokersError(f"has {shown} that is not host:port")
-        host = match[1].lower()
-        addresses.add(f"[{host}]:{match[2]}" if ":" in host else f"{host}:{match[2]}")
+        addresses.add((f"[{host}]:{port}" if ":" in host else f"{host}:{port}").lower())
     if not addresses:
         raise BrokersError("is blank")
     return frozenset(addresses)

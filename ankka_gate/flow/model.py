@@ -115,6 +115,12 @@ class Flow(Object, frozen=True):
         return self.metadata.creation_timestamp or "~", self.key
 
     @property
+    def output(self) -> object:
+        """Differs whenever what it writes does. A new image or scale is nothing to its readers."""
+        outlets = [(s.outlets, s.descriptor, s.engine) for s in self.spec.streamlets if s.outlets]
+        return self.spec.pipeline, self.spec.topics, outlets
+
+    @property
     def as_owner(self) -> Owner:
         return Owner(FLOW_API_VERSION, FLOW_KIND, self.metadata.name, self.metadata.uid, True)
 

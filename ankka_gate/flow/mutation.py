@@ -5,7 +5,7 @@ and neither does one that has been edited.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -22,7 +22,12 @@ _INTEGER_KEYS = {
     map_name: frozenset(key for key, known in keys.items() if known.is_integer)
     for map_name, keys in _KEYS.items()
 }
-_REWRITTEN_TYPES = frozenset((int, float, bool))
+# What `as_text` gives for each type that is rewritten. A flow may have 100,000 such values.
+_AS_TEXT: dict[type, Callable[[Any], str]] = {
+    int: str,
+    float: as_text,
+    bool: ("false", "true").__getitem__,
+}
 _SINGLE_EDITS = 1000
 # The ends of Java's `long`, as they come out of a float64.
 _ROUNDED_LIMITS = {"9223372036854776000": str(2**63 - 1), "-9223372036854776000": str(-(2**63))}
@@ -69,11 +74,7 @@ def edits_for(name: str, spec: Any) -> list[Edit]:
 
 def _rewritten(values: dict[str, Any], integer_keys: frozenset[str]) -> dict[str, str]:
     """The values that change, as the text that Kafka reads."""
-    texts = {
-        key: str(value) if type(value) is int else as_text(value)
-        for key, value in values.items()
-        if type(value) in _REWRITTEN_TYPES
-    }
+    texts = {k: write(v) for k, v in values.items() if (write := _AS_TEXT.get(type(v)))}
     for key in integer_keys.intersection(values):
         text = texts.get(key, values[key])
         if isinstance(text, str) and (integer := _as_integer(text)) != text:

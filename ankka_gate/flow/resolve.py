@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ankka_gate.flow.brokers import BrokersError, parse_brokers
 from ankka_gate.flow.client_keys import starting_offset
@@ -209,7 +209,25 @@ def resolve_topic(
 
 
 def resolve(flow: Flow, clusters: Mapping[str, Cluster]) -> ResolvedFlow:
-    topics = resolve_topics(flow, clusters)
+    return _with_topics(flow, resolve_topics(flow, clusters))
+
+
+def resolve_update(
+    flow: Flow, stored: ResolvedFlow, clusters: Mapping[str, Cluster]
+) -> ResolvedFlow:
+    """The same as `resolve`, with less work. `stored` was resolved against the same clusters."""
+    pipeline = flow.spec.pipeline
+    earlier = {topic.id: topic for topic in stored.topics} if pipeline == stored.pipeline else {}
+    topics = []
+    for index, topic in enumerate(flow.spec.topics):
+        if (was := earlier.get(topic.id)) and was.spec == topic:
+            topics.append(structs.replace(was, index=index, spec=topic))
+        else:
+            topics.append(resolve_topic(index, topic, pipeline, clusters))
+    return _with_topics(flow, topics)
+
+
+def _with_topics(flow: Flow, topics: list[ResolvedTopic]) -> ResolvedFlow:
     # Of two entries with one id, ports mean the first.
     by_id = {topic.id: topic for topic in reversed(topics)}
     streamlets = []

@@ -13,7 +13,7 @@ import confluent_kafka
 
 # In another release the extra reference might be in use, and dropping it would corrupt memory. A
 # test fails if the locked release leaks and is not listed here.
-_LEAKS = confluent_kafka.__version__.startswith(("2.15.", "2.16."))
+_LEAKS = str(confluent_kafka.__version__).startswith(("2.15.", "2.16."))
 
 
 def take_topic_id(description: Any) -> str:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from ankka_gate.flow.model import Streamlet
+from ankka_gate.flow.model import Flow, Streamlet
+from ankka_gate.flow.names import SHARE_WITH
 from ankka_gate.flow.resolve import ResolvedFlow
 from ankka_gate.rules.rule import Part
 from ankka_gate.topology.traffic import ankka_ports
@@ -35,6 +36,12 @@ def _has_same_interface(new: Streamlet, was: Streamlet) -> bool:
     )
 
 
+def _terms(flow: Flow) -> object:
+    """All that bears on who holds a topic, and who may share it, besides the topic itself."""
+    meta = flow.metadata
+    return flow.deletes_topics, flow.seniority, meta.uid, meta.annotations.get(SHARE_WITH)
+
+
 def _with_topics(flow: ResolvedFlow, indexes: Collection[int], among: bool) -> ResolvedFlow:
     topics = [topic for topic in flow.topics if (topic.index in indexes) == among]
     return structs.replace(flow, topics=topics, managed_topics=[t for t in topics if t.managed])
@@ -57,9 +64,15 @@ class Edits:
         self._stored = stored
 
     def split(self, part: Part) -> Split:
-        if part is Part.TOPIC:
-            return self._topics
-        return self._streamlets if part is Part.STREAMLET else self._ports
+        match part:
+            case Part.CLAIM if _terms(self._new.resource) != _terms(self._stored.resource):
+                return Split(_with_topics(self._new, (), among=True), self._new, self._stored)
+            case Part.TOPIC | Part.CLAIM:
+                return self._topics
+            case Part.STREAMLET:
+                return self._streamlets
+            case Part.PORTS:
+                return self._ports
 
     @cached_property
     def _topics(self) -> Split:

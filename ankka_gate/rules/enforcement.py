@@ -1,6 +1,7 @@
 """Runs rules, and turns their problems into findings: waived, raised, or only a warning."""
 
 from collections.abc import Generator, Hashable, Iterable, Iterator
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, Generic
 
@@ -22,6 +23,8 @@ Steps = Generator[None, None, None]
 # The length of spec.topics[i].
 _TOPIC_PATH_STEPS = 3
 _PROBLEMS_IN_A_STEP = 200
+# Up to this many of one rule's stored problems are quicker to compare than to sort by edit.
+_FEW_PROBLEMS = 100
 
 
 def _identity(problem: Problem) -> Hashable:
@@ -90,6 +93,10 @@ class Enforcer(Generic[Subject]):
                     return
             yield
 
+    @cached_property
+    def _with_exceptions(self) -> list[Policy]:
+        return [policy for policy in self._context.policies if policy.spec.exceptions]
+
     def _has_ended(self) -> bool:
         """No further finding would be kept, or change the verdict."""
         return self._denials == self._limit and not self._context.auditing
@@ -105,14 +112,15 @@ class Enforcer(Generic[Subject]):
         ratchet = Ratchet()
         if self._stored is not None and self._may_deny(rule, None):
             stored = self._stored_problems(rule, self._stored)
-            yield from ratchet.fill(islice(stored, self._limit if rule.judges_each else None))
+            most = min(self._limit, _FEW_PROBLEMS) if self._limit and rule.judges_each else None
+            yield from ratchet.fill(islice(stored, most))
             if rule.judges_each and next(stored, None):
                 yield from self._apply_to_edits(rule, rule.judges_each)
                 return
         yield from self._take_all(rule, self._subject, problems, ratchet)
 
     def _apply_to_edits(self, rule: Rule[Any], part: Part) -> Steps:
-        """For a stored flow with more problems than can be shown. Only its edits are compared."""
+        """For a stored flow with very many problems. Only its edits are compared."""
         assert isinstance(self._subject, ResolvedFlow) and isinstance(self._stored, ResolvedFlow)
         self._edits = self._edits or Edits(self._subject, self._stored)
         untouched, edited, before = self._edits.split(part)
@@ -172,7 +180,7 @@ class Enforcer(Generic[Subject]):
 
         if problem.policy:
             return [problem.policy] if counts(problem.policy) else None
-        if rule.waivable and any(map(waives, context.policies)):
+        if rule.waivable and any(map(waives, self._with_exceptions)):
             return None
         # A policy can raise a warning. One that lists a denial there has no say in it.
         if rule.severity is Severity.DENY or problem.only_warns:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Iterable
 from enum import StrEnum
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, ValidationError
@@ -118,8 +119,16 @@ def misshapen(error: ValidationError) -> Finding:
     return shape_fault(path_in_error(str(error)) or ("spec",), message)
 
 
+def _secret_refs(name: str) -> tuple[ObjectRef, ...]:
+    return (ObjectRef("cluster", name),) if is_object_name(CLUSTER_SECRET_PREFIX + name) else ()
+
+
+# Only for clusters that exist, whose names are few and short.
+_known_secret_refs = lru_cache(maxsize=256)(_secret_refs)
+
+
 def cluster_basis(topic: ResolvedTopic) -> tuple[ObjectRef, ...]:
     """The cluster Secret that a finding about this topic rests on."""
-    name = topic.cluster_name
-    possible = name is not None and is_object_name(CLUSTER_SECRET_PREFIX + name)
-    return (ObjectRef("cluster", name),) if name and possible else ()
+    if not (name := topic.cluster_name):
+        return ()
+    return _known_secret_refs(name) if topic.cluster else _secret_refs(name)

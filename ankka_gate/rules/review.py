@@ -9,7 +9,7 @@ from ankka_gate.flow.grant import Grant
 from ankka_gate.flow.model import Flow
 from ankka_gate.flow.objects import Meta
 from ankka_gate.flow.policy import Policy
-from ankka_gate.flow.resolve import resolve
+from ankka_gate.flow.resolve import resolve, resolve_update
 from ankka_gate.rules import rulebook
 from ankka_gate.rules.catalog.grants import grant_invalid
 from ankka_gate.rules.catalog.policy_validity import policy_invalid
@@ -138,7 +138,9 @@ def _review_write(change: FlowWrite, world: World, limit: int | None) -> Review:
     if stored:
         context = structs.replace(context, stored=stored)
         yield
-    resolved = resolve(new, world.clusters)
+    resolved = (
+        resolve_update(new, stored, world.clusters) if stored else resolve(new, world.clusters)
+    )
     enforcer = Enforcer(resolved, meta, context, stored=stored, limit=limit)
     yield from enforcer.apply(rules_for(resolved, context))
     return sizes.findings + enforcer.findings

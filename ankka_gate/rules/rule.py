@@ -64,6 +64,8 @@ Check = Callable[[Subject, Context], Iterator[Problem]]
 
 class Part(Enum):
     TOPIC = auto()
+    # A topic, with whether its flow deletes its topics and whom it shares them with.
+    CLAIM = auto()
     # Without its image and scale.
     STREAMLET = auto()
     # The ports that are bound to one topic id.

@@ -10,7 +10,7 @@ A *user* is a flow that would miss the topic: a live flow that names it, or one 
 deleted, manages it and wants it kept.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ankka_gate.flow.model import Flow
@@ -81,17 +81,15 @@ def holders_of(graph: TopicGraph, flow: Flow, unmanaged: list[ResolvedTopic]) ->
 
 def contests(
     graph: TopicGraph, flow: Flow, managed: list[ResolvedTopic], newly_named: Collection[int] = ()
-) -> list[Contest]:
+) -> Iterator[Contest]:
     """`newly_named` has the indexes of topics that are not stored yet, and so cannot be held."""
     rivals = _managers(graph, flow, managed)
-    found = []
     for topic in managed if rivals else ():
         if ranked := rivals.get(topic.index):
             holds = topic.index not in newly_named and (
                 _rank(graph, flow, topic) < _rank(graph, *ranked[0])
             )
-            found.append(Contest(topic, ranked, None if holds else ranked[0]))
-    return found
+            yield Contest(topic, ranked, None if holds else ranked[0])
 
 
 class Users(NamedTuple):

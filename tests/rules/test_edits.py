@@ -6,7 +6,7 @@ import random
 from collections import Counter
 
 from ankka_gate.flow.mutation import edited, edits_for
-from ankka_gate.flow.resolve import resolve
+from ankka_gate.flow.resolve import resolve, resolve_update
 from ankka_gate.rules import rulebook
 from ankka_gate.rules.catalog import descriptors, policy_limits
 from ankka_gate.rules.edits import Edits
@@ -66,6 +66,7 @@ def _edited_at_random(source, value):
             case 3:
                 field = source.choice(sorted(theirs))
                 source.choice(ours)[field] = theirs[field]
+    spec |= some(source, 0.1, onDelete=[{"managedTopics": "Delete"}, {"managedTopics": "Keep"}])
     return value | {"spec": spec}
 
 
@@ -84,7 +85,8 @@ def _update(source):
         each |= some(source, 0.3, config=[{"k": 1}, {"j": 1}], outlets=[{"z": "a"}, {"a": "z"}])
         for port in each["descriptor"].get("outlets", ()):
             port["contract"] = port["contract"] | some(source, 0.3, name=["other", "BAD"])
-    world = stored_world(secret("default"), *random_world(source, "shop", _address))
+    rival = flow("green", *(managed(id, name=f"shop-f0.{id}") for id in ("a", "b", "a2", "c2")))
+    world = stored_world(secret("default"), rival, *random_world(source, "shop", _address))
     return _admitted(_edited_at_random(source, value)), _admitted(value), world
 
 
@@ -150,3 +152,10 @@ def test_update_of_a_number_to_a_boolean_is_reviewed():
 
     findings = review(FlowWrite(with_batch(True), with_batch(1)), WORLD)
     assert summary(findings) == [("deny", "parameter-invalid", "spec.streamlets[0].config.batch")]
+
+
+def test_update_resolves_as_the_same_flow_would_alone():
+    for seed in range(200):
+        new, old, world = _update(random.Random(seed))
+        stored = resolve(old, world.clusters)
+        assert resolve_update(new, stored, world.clusters) == resolve(new, world.clusters), seed

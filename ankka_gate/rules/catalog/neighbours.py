@@ -69,7 +69,7 @@ def contract_breaks_readers(flow: ResolvedFlow, context: Context) -> Iterator[Pr
     meant, the annotation `ankka-gate.dev/breaking-change` with the new contract's name turns this
     into a warning. It takes a comma-separated list.
     """
-    if (stored := context.stored) is None:
+    if (stored := context.stored) is None or stored.resource.output == flow.resource.output:
         return
     graph = context.world.graph
     if not graph.has_namesakes(flow.resource, flow.topics):
@@ -188,8 +188,9 @@ def readers_stranded(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     Where a policy denies this, the topic's name in the annotation `ankka-gate.dev/breaking-change`
     makes it a warning again, so that no reader can hold up the owner for good.
     """
-    stored = context.stored
-    if stored and context.world.graph.has_namesakes(stored.resource, stored.topics):
+    if (stored := context.stored) is None or stored.resource.output == flow.resource.output:
+        return
+    if context.world.graph.has_namesakes(stored.resource, stored.topics):
         yield from _stranded(flow, stored, [topic for _, topic in writing_ports(flow)], context)
 
 

@@ -33,7 +33,8 @@ class _ConfigBreach(NamedTuple):
 def _config_breach(key: str, text: str | None, limit: ConfigLimit) -> _ConfigBreach | None:
     if text is None:
         return _ConfigBreach("does not set", "requires it", None) if limit.required else None
-    if key in TOPIC_KEYS and TOPIC_KEYS[key].parse(text) is None:
+    parsed = TOPIC_KEYS[key].parse(text) if key in TOPIC_KEYS else text
+    if parsed is None:
         return None
     if limit.allowed is not None:
         allowed = [as_text(each) for each in limit.allowed]
@@ -42,15 +43,17 @@ def _config_breach(key: str, text: str | None, limit: ConfigLimit) -> _ConfigBre
             return _ConfigBreach(f"has {quote(text)} for", wanted, text)
     if limit.min is None and limit.max is None:
         return None
-    number, has = comparable(key, text), f"has {quote(text)} for"
+    number, meaning = parsed if type(parsed) is int else comparable(key, text), ""
     if isinstance(number, bool) or not isinstance(number, int | float):
-        return _ConfigBreach(has, f"allows {limit}", text)
+        return _ConfigBreach(f"has {quote(text)} for", f"allows {limit}", text)
     if key in RETENTION_KEYS and number < 0:
         if number == -2 and key.startswith("local."):
             return None
-        number, has = math.inf, f"has {quote(text)}, which means forever, for"
-    excess = limit.excess(number)
-    return _ConfigBreach(has, f"allows {limit}", limit.is_below(number), excess) if excess else None
+        number, meaning = math.inf, ", which means forever,"
+    if not (excess := limit.excess(number)):
+        return None
+    has = f"has {quote(text)}{meaning} for"
+    return _ConfigBreach(has, f"allows {limit}", limit.is_below(number), excess)
 
 
 def _lacks_it(flow: ResolvedFlow, topic: ResolvedTopic, key: str, context: Context) -> bool:

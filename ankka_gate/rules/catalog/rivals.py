@@ -1,12 +1,12 @@
 """Rules about what one flow may take from, or do to, another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ankka_gate.flow.model import Flow
 from ankka_gate.flow.names import SHARE_WITH
 from ankka_gate.flow.resolve import ResolvedFlow, resolve
 from ankka_gate.rules.finding import ObjectRef, Problem, Severity, cluster_basis
-from ankka_gate.rules.rule import Context, rule
+from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.rules.world import World
 from ankka_gate.text.wording import listing, quote
 from ankka_gate.topology.ownership import Contest, Rival, contests, users_of
@@ -36,7 +36,15 @@ def _how_to_rename(other: Flow) -> str:
     )
 
 
-def _contests(flow: ResolvedFlow, context: Context) -> list[Contest]:
+def _remedy_for_taken_name(flow: ResolvedFlow, other: Flow) -> str:
+    if other.metadata.terminating:
+        return "choose another name, or wait until that flow, which is being deleted, has gone"
+    if _is_renaming(flow, other):
+        return _how_to_rename(other)
+    return f"choose another name, or set managed: false to read it; {_way_out(flow, other)}"
+
+
+def _contests(flow: ResolvedFlow, context: Context) -> Iterable[Contest]:
     graph, resource = context.world.graph, flow.resource
     if not graph.has_namesakes(resource, flow.managed_topics, writable=True):
         return []
@@ -65,6 +73,7 @@ def _in_the_way(contest: Contest, flow: Flow, auditing: bool) -> Rival | None:
     passes=[*_OTHER, f"other.metadata.annotations[{SHARE_WITH}]: shop/cart"],
     waivable=True,
     guards_topics=True,
+    judges_each=Part.CLAIM,
 )
 def topic_owned_elsewhere(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """Another flow manages the topic on the same Kafka, or one that differs only in `.` and `_`.
@@ -75,26 +84,23 @@ def topic_owned_elsewhere(flow: ResolvedFlow, context: Context) -> Iterator[Prob
     while neither says `Delete`. Of two flows that are both stored, the audit reports only the one
     that does not hold the topic.
     """
+    # By the other flow's key, which may hold thousands of this one's topics.
+    remedies: dict[str, str] = {}
     for contest in _contests(flow, context):
         if not (rival := _in_the_way(contest, flow.resource, context.auditing)):
             continue
         topic, (other, theirs) = contest.topic, rival
-        twin = theirs.name != topic.name
-        cause = f"flow {quote(other.key)} manages {quote(theirs.name)} on the same Kafka"
-        remedy = "choose another name"
-        if twin:
+        cause = f"flow {quote(key := other.key)} manages {quote(theirs.name)} on the same Kafka"
+        if theirs.name != topic.name:
             cause += f', which differs from {quote(topic.name)} only in "." and "_"'
-        elif other.metadata.terminating:
-            remedy += ", or wait until that flow, which is being deleted, has gone"
-        elif _is_renaming(flow, other):
-            remedy = _how_to_rename(other)
+            remedy = "choose another name"
         else:
-            remedy += f", or set managed: false to read it; {_way_out(flow, other)}"
+            remedy = remedies[key] = remedies.get(key) or _remedy_for_taken_name(flow, other)
         yield Problem(
             (*topic.path, "name"),
             cause,
             remedy,
-            basis=(ObjectRef("flow", other.key), *cluster_basis(topic), *cluster_basis(theirs)),
+            basis=(ObjectRef("flow", key), *cluster_basis(topic), *cluster_basis(theirs)),
             identity=topic.key,
             excess=flow.resource.deletes_topics,
         )

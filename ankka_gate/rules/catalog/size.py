@@ -59,11 +59,16 @@ def _over(path: FieldPath, subject: str, size: int, noun: str, limit: int, remed
     return Problem(path, cause, remedy, identity=(subject, noun), excess=size)
 
 
+def _broker_problems(index: int, topic: Topic, place: FieldPath, text: str) -> Iterator[Problem]:
+    if (size := text.strip(", ").count(",") + 1) > MAX_BROKERS:
+        subject = f"{shown(place)} of topic {quote(topic.id)}"
+        path, remedy = ("spec", "topics", index, *place), "list a few, which tell of the rest"
+        yield _over(path, subject, size, "addresses", MAX_BROKERS, remedy)
+
+
 def _topic_problems(index: int, topic: Topic) -> Iterator[Problem]:
-    path, id = ("spec", "topics", index), quote(topic.id)
-    broker_lists: list[tuple[FieldPath, str | None]] = [
-        (("bootstrapServers",), topic.bootstrap_servers)
-    ]
+    if topic.bootstrap_servers:
+        yield from _broker_problems(index, topic, ("bootstrapServers",), topic.bootstrap_servers)
     for name, config in (
         ("connectionConfig", topic.connection_config),
         ("producerConfig", topic.producer_config),
@@ -71,13 +76,16 @@ def _topic_problems(index: int, topic: Topic) -> Iterator[Problem]:
         ("topicConfig", topic.topic_config),
     ):
         if len(config) > MAX_CONFIG_KEYS:
-            subject, remedy = f"the {name} of topic {id}", "remove those that Kafka does not know"
-            yield _over((*path, name), subject, len(config), "keys", MAX_CONFIG_KEYS, remedy)
-        broker_lists.append(((name, MapKey(BROKERS_KEY)), config.get(BROKERS_KEY)))
-    for place, text in broker_lists:
-        if text and (size := text.strip(", ").count(",") + 1) > MAX_BROKERS:
-            subject, remedy = f"{shown(place)} of topic {id}", "list a few, which tell of the rest"
-            yield _over((*path, *place), subject, size, "addresses", MAX_BROKERS, remedy)
+            path, subject = (
+                ("spec", "topics", index, name),
+                f"the {name} of topic {quote(topic.id)}",
+            )
+            remedy = "remove those that Kafka does not know"
+            yield _over(path, subject, len(config), "keys", MAX_CONFIG_KEYS, remedy)
+        if BROKERS_KEY in config:
+            yield from _broker_problems(
+                index, topic, (name, MapKey(BROKERS_KEY)), config[BROKERS_KEY]
+            )
 
 
 @rule(

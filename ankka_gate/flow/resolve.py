@@ -234,16 +234,14 @@ def _with_topics(flow: Flow, topics: list[ResolvedTopic]) -> ResolvedFlow:
     all_ports: list[Port] = []
     for index, spec in enumerate(flow.spec.streamlets):
         descriptor = read_descriptor(spec.descriptor)
-        ports, streamlet = [], spec.name
+        ports = []
         for side, bindings in (("inlets", spec.inlets), ("outlets", spec.outlets)):
-            declared = {}
-            for port in descriptor.ports(side):
-                declared[port.name] = port
+            declared = {port.name: port for port in descriptor.ports(side)}
             for name, id in bindings.items():
                 ports.append(
-                    Port(streamlet, index, side, name, id, by_id.get(id), declared.get(name))
+                    Port(spec.name, index, side, name, id, by_id.get(id), declared.get(name))
                 )
         all_ports += ports
-        streamlets.append(ResolvedStreamlet(index, spec, streamlet, descriptor, ports))
+        streamlets.append(ResolvedStreamlet(index, spec, spec.name, descriptor, ports))
     managed = [topic for topic in topics if topic.managed]
     return ResolvedFlow(flow, flow.spec.pipeline, topics, managed, streamlets, all_ports)

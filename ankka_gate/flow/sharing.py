@@ -1,7 +1,7 @@
 """Keeps one copy of a name or a small map that many stored objects repeat.
 
 Most of a flow and its report is text that the other has too, or that other flows have. What is
-shared must never be changed, and no credential is to be passed here, since it would linger.
+shared must never be changed. Secrets are not passed here, since their values would linger.
 """
 
 from typing import Any, TypeVar

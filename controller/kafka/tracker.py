@@ -143,7 +143,7 @@ class TopicTracker:
         return True
 
     def _publish_present(self, entry: _Entry, info: TopicInfo) -> bool:
-        if info.topic_id not in entry.known or entry.info is None:
+        if entry.info is None:
             info = info._replace(topic_id=shared(info.topic_id))
         entry.known[info.topic_id] = None
         if entry.observation and (old := entry.info) and old.topic_id == info.topic_id:

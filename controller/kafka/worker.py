@@ -35,7 +35,7 @@ _EXPECTED_FOR = 4.0
 _SHORTEST_PAUSE = 0.001
 # A new topic's partitions may have no leader yet.
 _COUNT_TRIES = 10
-# Kafka answers with every key of each topic, which takes some 30 KiB as the library holds it.
+# Kafka answers with every key of each topic, and the library makes several objects of each.
 _CONFIGS_IN_A_READ = 100
 
 

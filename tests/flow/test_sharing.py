@@ -8,6 +8,7 @@ from ankka_gate.flow import sharing
 from ankka_gate.flow.drift import Inherited
 from ankka_gate.flow.mutation import edited, edits_for
 from ankka_gate.flow.sharing import shared
+from ankka_gate.kube.world import WatchedWorld
 from tests.support.generators import random_flow
 from tests.support.objects import flow, managed, typed
 
@@ -41,3 +42,21 @@ def test_values_that_are_no_longer_used_are_forgotten():
     for number in range(50_000):
         shared(f"topic-{number}")
     assert len(sharing._recent) + len(sharing._older) <= 8192
+
+
+def test_cached_flow_keeps_its_spec_through_a_status_write_and_not_through_an_edit():
+    watched = WatchedWorld(None, "ankka-flow")
+    # As after a first listing.
+    watched.flows._version = "1"
+
+    def stored(version, parameter):
+        value = flow("shop", managed())
+        value["metadata"]["resourceVersion"] = version
+        value["spec"]["streamlets"][0]["config"] = {"batch": parameter}
+        watched.flows.wrote(msgspec.json.encode(value | {"status": {"detail": version}}))
+        return watched.flows.items["shop/cart"]
+
+    first, second, third = stored("2", 1), stored("3", 1), stored("4", True)
+    assert second.spec is first.spec
+    assert bytes(second.status) == b'{"detail":"3"}'
+    assert third.spec.streamlets[0].config["batch"] is True

@@ -10,6 +10,7 @@ from unittest import mock
 from ankka_gate.files.snapshot import snapshot_of
 from ankka_gate.rules import review as reviewing
 from ankka_gate.rules.review import FlowWrite, review
+from ankka_gate.rules.selection import rules_for
 from benchmarks import figures, workload
 from tests.support.objects import policy, put, secret, stored_world, typed
 from tests.support.site import ankka_gate
@@ -43,12 +44,16 @@ def _milliseconds(change, world, expected, times=1):
 
 
 def _without_the_rules_across_flows(measurement):
-    rules = [
-        r
-        for r in reviewing._flow_rules(policies=True, own_connections=False, stored=False)
-        if r.id not in _ACROSS_FLOWS
-    ]
-    with mock.patch.object(reviewing, "_flow_rules", lambda **kinds: rules):
+    kept = []
+
+    def other_rules(flow, context):
+        # Both sides pay for choosing the rules. Only the first call pays for filtering them.
+        chosen = rules_for(flow, context)
+        if not kept:
+            kept.extend(rule for rule in chosen if rule.id not in _ACROSS_FLOWS)
+        return kept
+
+    with mock.patch.object(reviewing, "rules_for", other_rules):
         return measurement()
 
 

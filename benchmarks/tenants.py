@@ -15,7 +15,7 @@ from benchmarks import figures, workload
 from benchmarks.costliest import WORST
 from benchmarks.costly_flows import flow_of, largest_plain
 from benchmarks.new_flow import seconds_until_ready
-from tests.support.objects import flow, managed, namespace, pod, unmanaged
+from tests.support.objects import flow, managed, namespace, pod, put, unmanaged
 from tests.support.site import Site
 from tests.support.waiting import becomes, eventually
 
@@ -38,6 +38,38 @@ def _send(folder, flows, until, sent):
         sent.value += 1
 
 
+def _small_applies_beside(site, worst):
+    """Each one's seconds, how many were refused, and how many heavy ones were sent."""
+    until, sent = time.time() + _SENDING_SECONDS, multiprocessing.Value("i")
+    senders = [
+        multiprocessing.Process(
+            target=_send, args=(site.sandbox.folder, worst[n:] + worst[:n], until, sent)
+        )
+        for n in range(_SENDERS)
+    ]
+    for sender in senders:
+        sender.start()
+    seconds, refused = [], 0
+    while time.time() < until:
+        started = time.perf_counter()
+        refused += not site.try_create(workload.typical(next(_names)), dry_run=True).ok
+        seconds.append(time.perf_counter() - started)
+        time.sleep(0.05)
+    for sender in senders:
+        sender.join()
+        assert sender.exitcode == 0
+    return seconds, refused, sent.value
+
+
+def _unregister_the_webhook(site):
+    broken = workload.typical("broken")
+    put(broken, "spec.streamlets[0].outlets.out", "no-such-topic")
+    assert not site.try_create(broken, dry_run=True).ok
+    for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
+        site.patch(kind, "ankka-gate", {"webhooks": []})
+    eventually(lambda: site.try_create(broken, dry_run=True).ok)
+
+
 def applies():
     """Small applies, while four senders repeat the costliest flows as dry runs."""
     worst = [flow_of(ways, largest_plain()[1]) for ways in dict.fromkeys(r.ways for r in WORST)]
@@ -46,26 +78,12 @@ def applies():
         site.create(namespace("heavy"))
         for _ in range(100):
             site.create(workload.typical(next(_names)))
-        until, sent = time.time() + _SENDING_SECONDS, multiprocessing.Value("i")
-        senders = [
-            multiprocessing.Process(
-                target=_send, args=(site.sandbox.folder, worst[n:] + worst[:n], until, sent)
-            )
-            for n in range(_SENDERS)
-        ]
-        for sender in senders:
-            sender.start()
-        seconds, refused = [], 0
-        while time.time() < until:
-            started = time.perf_counter()
-            refused += not site.try_create(workload.typical(next(_names)), dry_run=True).ok
-            seconds.append(time.perf_counter() - started)
-            time.sleep(0.05)
-        for sender in senders:
-            sender.join()
-            assert sender.exitcode == 0
-    figures.show(f"{len(seconds)} small applies beside {sent.value} heavy ones", seconds, "s", 3)
-    print(f"refused: {refused}; target none, and each under 0.5 s")
+        seconds, refused, sent = _small_applies_beside(site, worst)
+        figures.show(f"{len(seconds)} small applies beside {sent} heavy ones", seconds, "s", 3)
+        print(f"refused: {refused}; target none, and each under 0.5 s")
+        _unregister_the_webhook(site)
+        seconds, _, sent = _small_applies_beside(site, worst)
+        figures.show(f"with no webhook, {len(seconds)} beside {sent}", seconds, "s", 3)
 
 
 def _new_flows(site, count=10):

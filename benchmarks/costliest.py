@@ -14,7 +14,18 @@ from functools import cache
 from ankka_gate.flow.mutation import edited, edits_for
 from ankka_gate.serving.program import GC_THRESHOLDS
 from benchmarks import figures
-from benchmarks.costly_flows import POLICIES, WAYS, Recipe, flow_of, largest_plain, world_with
+from benchmarks.costly_flows import (
+    OPERATIONS,
+    POLICIES,
+    REWRITE,
+    UPDATE,
+    WAYS,
+    Recipe,
+    flow_of,
+    largest_plain,
+    stored_before,
+    world_with,
+)
 from webhook import hooks
 from webhook.admission import read_request, write_answer
 from webhook.live_reads import Reviewer
@@ -28,14 +39,16 @@ WORST = [
     Recipe(("distinct values",), "twenty that warn"),
     Recipe(("numeric configs",)),
     Recipe(("undeclared ports",)),
-    Recipe(("plain",), "twenty that deny", is_update=True),
-    Recipe(("numeric settings",), is_update=True),
-    Recipe(("undeclared parameters",), is_update=True),
-    Recipe(("brokers", "small settings"), "twenty that deny", is_update=True),
-    Recipe(("a neighbour's names", "differing contracts"), "twenty that deny", is_update=True),
+    Recipe(("plain",), "twenty that deny", operation=UPDATE),
+    Recipe(("numeric settings",), operation=UPDATE),
+    Recipe(("undeclared parameters",), operation=UPDATE),
+    Recipe(("brokers", "small settings"), "twenty that deny", operation=UPDATE),
+    Recipe(("a neighbour's names", "differing contracts"), "twenty that deny", operation=UPDATE),
+    Recipe(("refused settings",), operation=REWRITE),
+    Recipe(("plain",), "twenty that deny", operation=REWRITE),
 ]
 _PLAIN = Recipe(("plain",))
-_ROUNDS = 60
+_ROUNDS = 30
 
 
 class _ReadsOfTheSameWorld:
@@ -67,7 +80,7 @@ def timer_of(recipe):
     """A function that gives the milliseconds of one admission."""
     written = flow_of(recipe.ways, _largest_plain()[1] + 5000 * (recipe.ways == _PLAIN.ways))
     mutated = edited(written, edits_for("heavy", written["spec"]))
-    old = mutated | {"spec": mutated["spec"] | {"version": "0"}} if recipe.is_update else None
+    old = stored_before(mutated, recipe.operation)
     steps = (hooks.mutate_flow, _body(written, old)), (hooks.validate_flow, _body(mutated, old))
     world = _world_with(recipe.policies)
 
@@ -93,48 +106,50 @@ def timer_of(recipe):
 
 def _neighbour_of(recipe, source):
     ways = list(recipe.ways)
-    match source.randrange(4):
+    match source.randrange(3):
         case 0 if len(ways) < 3:
             ways.append(source.choice(list(WAYS)))
         case 1:
             return recipe._replace(policies=source.choice(POLICIES))
-        case 2:
-            return recipe._replace(is_update=not recipe.is_update)
         case _:
             ways[source.randrange(len(ways))] = source.choice(list(WAYS))
     return recipe._replace(ways=tuple(dict.fromkeys(ways)))
 
 
-def search():
-    """Tries each way as a creation and an update, and then changes the costliest at random."""
-    source, costs = random.Random(int(os.environ.get("SEARCH_SEED", 1))), {}
-
-    plain = {update: timer_of(_PLAIN._replace(is_update=update)) for update in (False, True)}
+def _search(operation, source):
+    """Tries each way, and then changes the costliest at random."""
+    plain, costs = _PLAIN._replace(operation=operation), {}
+    plain_timer = timer_of(plain)
 
     def cost_of(recipe):
         """Against the same operation on a plain flow, timed in turns since the machine drifts."""
         if recipe not in costs:
-            times = figures.interleaved(2, ours=timer_of(recipe), plain=plain[recipe.is_update])
+            times = figures.interleaved(2, ours=timer_of(recipe), plain=plain_timer)
             costs[recipe] = min(times["ours"]) / min(times["plain"])
 
     def costliest(count):
         return sorted(costs, key=costs.get, reverse=True)[:count]
 
     for way in WAYS:
-        cost_of(Recipe((way,)))
-        cost_of(Recipe((way,), is_update=True))
+        cost_of(plain._replace(ways=(way,)))
     for policies in POLICIES[1:]:
-        cost_of(_PLAIN._replace(policies=policies))
+        cost_of(plain._replace(policies=policies))
     for _ in range(_ROUNDS):
         cost_of(_neighbour_of(source.choice(costliest(10)), source))
-    for recipe in costliest(12):
-        print(f"{costs[recipe]:.1f} times: {recipe}")
+    for recipe in costliest(5):
+        print(f"{costs[recipe]:.1f} times: {recipe}", flush=True)
+
+
+def search():
+    source = random.Random(int(os.environ.get("SEARCH_SEED", 1)))
+    for operation in OPERATIONS:
+        _search(operation, source)
 
 
 def measure():
-    plain = [timer_of(_PLAIN), timer_of(_PLAIN._replace(is_update=True))]
+    plain = {each: timer_of(_PLAIN._replace(operation=each)) for each in OPERATIONS}
     for recipe in WORST:
-        times = figures.interleaved(5, ours=timer_of(recipe), plain=plain[recipe.is_update])
+        times = figures.interleaved(5, ours=timer_of(recipe), plain=plain[recipe.operation])
         figures.show(str(recipe), times["ours"], "ms", 0)
         figures.show("  the same with a plain flow of the largest size", times["plain"], "ms", 0)
         figures.show_ratio("  against that", times["ours"], times["plain"], "3 or less")

@@ -104,17 +104,18 @@ WAYS = {
 _LONGS = [key for key, known in TOPIC_KEYS.items() if known.type == "long"]
 _LOGIN = "a.B required" + " a=b" * 1000 + ";"
 POLICIES = ("one", "twenty that deny", "twenty that warn")
+# In an update the same flow is stored already, with another version. In a rewrite, each of the
+# stored flow's topics differs too.
+OPERATIONS = CREATION, UPDATE, REWRITE = "a creation", "an update", "an update of every topic"
 
 
 class Recipe(NamedTuple):
     ways: tuple[str, ...]
     policies: str = "one"
-    # The same flow is stored already, with another version.
-    is_update: bool = False
+    operation: str = CREATION
 
     def __str__(self):
-        operation = "an update" if self.is_update else "a creation"
-        return f"{' + '.join(self.ways)}; {self.policies}; {operation}"
+        return f"{' + '.join(self.ways)}; {self.policies}; {self.operation}"
 
 
 def _size(value):
@@ -152,6 +153,16 @@ def flow_of(ways, size, name="heavy", team="heavy"):
     flow = {"apiVersion": FLOW_API_VERSION, "kind": "AnkkaFlow", "spec": spec}
     text = json.dumps(flow).replace('"heavy.', f'"{name}.')
     return json.loads(text) | {"metadata": {"name": name, "namespace": team}}
+
+
+def stored_before(flow, operation):
+    """What `flow` replaces, or None for a creation."""
+    if operation == CREATION:
+        return None
+    spec = flow["spec"] | {"version": "0"}
+    if operation == REWRITE:
+        spec["topics"] = [topic | {"batch": {"maxRecords": 99_999}} for topic in spec["topics"]]
+    return flow | {"spec": spec}
 
 
 def largest_plain():

@@ -69,9 +69,11 @@ class Patterns(Record, frozen=True):
     deny: tuple[str, ...] | None = None
 
     def permits(self, name: str, namespace: str) -> bool:
-        if self.deny and _matcher(self.deny, namespace)(name):
-            return False
-        return self.allow is None or bool(_matcher(self.allow, namespace)(name))
+        return bool(self.matcher(namespace)(name))
+
+    def matcher(self, namespace: str) -> Callable[[str], object]:
+        """`permits` for one namespace, which is quicker for many names."""
+        return _permitter(self.allow, self.deny, namespace)
 
 
 def expand(pattern: str, namespace: str) -> str:
@@ -82,6 +84,17 @@ def expand(pattern: str, namespace: str) -> str:
 def _matcher(patterns: tuple[str, ...], namespace: str) -> Callable[[str], object]:
     alternatives = [translate(expand(pattern, namespace)) for pattern in patterns]
     return re.compile("|".join(alternatives) or "(?!)").match
+
+
+@lru_cache(maxsize=4096)
+def _permitter(
+    allow: tuple[str, ...] | None, deny: tuple[str, ...] | None, namespace: str
+) -> Callable[[str], object]:
+    allowed = _matcher(("*",) if allow is None else allow, namespace)
+    if not deny:
+        return allowed
+    denied = _matcher(deny, namespace)
+    return lambda name: not denied(name) and allowed(name)
 
 
 class DeletionLimit(Record, frozen=True):

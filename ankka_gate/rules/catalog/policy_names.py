@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from ankka_gate.flow.policy import Patterns, Policy, expand
+from ankka_gate.flow.policy import expand
 from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.flow.topic_names import is_legal_topic_name
 from ankka_gate.rules.breach import unlisted
@@ -13,6 +13,8 @@ from ankka_gate.rules.grants import reads_of
 from ankka_gate.rules.rule import Context, Part, rule
 from ankka_gate.text.wording import quote
 from ankka_gate.topology.traffic import ankka_ports
+
+_MANAGES, _PRODUCES, _READS = "manages", "produces to the ankka topic", "reads"
 
 
 def _name_that_passes(flow: ResolvedFlow, topic: ResolvedTopic, context: Context) -> str | None:
@@ -45,21 +47,19 @@ def _advice_on_default(flow: ResolvedFlow, topic: ResolvedTopic, context: Contex
     return f"with no name given, <pipeline>.<id> is filled in, so {advice}"
 
 
-def _bound_sides(flow: ResolvedFlow, context: Context) -> set[tuple[str, str]]:
-    return ankka_ports(flow)
-
-
-def _name_limits(
-    topic: ResolvedTopic, policy: Policy, bound: set[tuple[str, str]]
-) -> Iterator[tuple[str, Patterns | None]]:
-    if topic.managed:
-        yield "manages", policy.spec.managed_topics
-        return
-    produces = topic.writable and (topic.id, "outlets") in bound
-    if produces:
-        yield "produces to the ankka topic", policy.spec.ankka_topics
-    if not produces or (topic.id, "inlets") in bound:
-        yield "reads", policy.spec.unmanaged_topics
+def _uses(flow: ResolvedFlow, context: Context) -> list[tuple[ResolvedTopic, str]]:
+    """Each topic with what the flow does to it. An ankka topic may be both written and read."""
+    bound, uses = ankka_ports(flow), []
+    for topic in flow.topics:
+        if topic.managed:
+            uses.append((topic, _MANAGES))
+            continue
+        produces = topic.writable and (topic.id, "outlets") in bound
+        if produces:
+            uses.append((topic, _PRODUCES))
+        if not produces or (topic.id, "inlets") in bound:
+            uses.append((topic, _READS))
+    return uses
 
 
 @rule(
@@ -78,25 +78,25 @@ def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
     where it is read. With `topicGrants: Required`, a read that is granted passes `unmanagedTopics`.
     """
     namespace = flow.resource.metadata.namespace
-    bound = context.once(flow, _bound_sides)
     for policy in context.policies:
         spec = policy.spec
-        if not (spec.managed_topics or spec.unmanaged_topics or spec.ankka_topics):
-            continue
-        reads = (
-            context.once(flow, reads_of) if policy.requires_grants and spec.unmanaged_topics else {}
+        stated = (
+            (_MANAGES, spec.managed_topics),
+            (_PRODUCES, spec.ankka_topics),
+            (_READS, spec.unmanaged_topics),
         )
-        for topic in flow.topics:
-            if topic.managed and not spec.managed_topics:
+        if not (limits := {verb: patterns for verb, patterns in stated if patterns}):
+            continue
+        permits = {verb: patterns.matcher(namespace) for verb, patterns in limits.items()}
+        reads = context.once(flow, reads_of) if policy.requires_grants and _READS in limits else {}
+        for topic, verb in context.once(flow, _uses):
+            if verb not in permits or permits[verb](topic.name):
                 continue
-            for verb, patterns in _name_limits(topic, policy, bound):
-                if not patterns or patterns.permits(topic.name, namespace):
-                    continue
-                read = reads.get(topic.index) if verb == "reads" else None
-                if not (read and read.is_granted):
-                    fact = f"the flow {verb} {quote(topic.name)}"
-                    field, use = (*topic.path, "name"), (fact, topic.location)
-                    basis = read.basis if read else ()
-                    problem = unlisted(policy, patterns, flow, field, fact, of=use, basis=basis)
-                    advice = _advice_on_default(flow, topic, context)
-                    yield structs.replace(problem, remedy=advice) if advice else problem
+            read = reads.get(topic.index) if verb == _READS else None
+            if not (read and read.is_granted):
+                fact = f"the flow {verb} {quote(topic.name)}"
+                field, use = (*topic.path, "name"), (fact, topic.location)
+                basis = read.basis if read else ()
+                problem = unlisted(policy, limits[verb], flow, field, fact, of=use, basis=basis)
+                advice = _advice_on_default(flow, topic, context)
+                yield structs.replace(problem, remedy=advice) if advice else problem

@@ -21,7 +21,7 @@ from ankka_gate.kube.shared_reads import READ_SECONDS, SharedReads
 from ankka_gate.kube.slow_lane import SlowLane, advance
 from ankka_gate.kube.world import readable_flows
 from ankka_gate.rules.finding import COUNTED_FINDINGS, LISTED_FINDINGS, Finding, ObjectRef
-from ankka_gate.rules.review import Change, Review, review_in_steps
+from ankka_gate.rules.review import Change, FlowWrite, Review, review_in_steps
 from ankka_gate.rules.world import World
 
 
@@ -77,17 +77,26 @@ def _overlaid(world: World, fresh: dict[ObjectRef, Any]) -> World:
     )
 
 
+def _why_out_of_time(change: Change) -> str:
+    """An update costs more with each fault that its edited topics keep, so a retry may not help."""
+    is_update = isinstance(change, FlowWrite) and change.old is not None
+    advice = " (if this is one, edit fewer of its topics at a time)" if is_update else ""
+    return f"it is busy with large flows{advice}"
+
+
 class Reviewer:
     def __init__(self, world: Callable[[], World], reads: LiveReads) -> None:
         self.slow_lane = SlowLane(rest_share_when_alone=0.1, longest_rest=0.2)
         self._world = world
         self._reads = reads
 
-    async def _finish(self, steps: Review, namespace: str, deadline: float) -> list[Finding]:
+    async def _finish(
+        self, change: Change, steps: Review, namespace: str, deadline: float
+    ) -> list[Finding]:
         while True:
             async with self.slow_lane.turn(namespace, resuming=True):
                 if time.monotonic() > deadline:
-                    raise CannotCheckError("it is busy with large flows")
+                    raise CannotCheckError(_why_out_of_time(change))
                 if (findings := advance(steps)) is not None:
                     return findings
 
@@ -100,7 +109,7 @@ class Reviewer:
         changes = world.flows.changes
         steps = review_in_steps(change, world, COUNTED_FINDINGS)
         if (findings := advance(steps)) is None:
-            findings = await self._finish(steps, namespace, deadline)
+            findings = await self._finish(change, steps, namespace, deadline)
         unread = [ObjectRef("namespace", namespace)]
         # A namespace made in the same apply has labels that may select a policy.
         if not (world.policies and namespace and namespace not in world.namespaces):
@@ -118,7 +127,7 @@ class Reviewer:
                         change, _overlaid(self._world(), fresh | read), COUNTED_FINDINGS
                     )
                     if (again := advance(steps)) is None:
-                        again = await self._finish(steps, namespace, deadline)
+                        again = await self._finish(change, steps, namespace, deadline)
                     findings, fresh = again, fresh | read
                     unread = _unconfirmed(findings, fresh)
         except (CannotCheckError, TimeoutError) as error:

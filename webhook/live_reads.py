@@ -21,7 +21,7 @@ from ankka_gate.kube.shared_reads import READ_SECONDS, SharedReads
 from ankka_gate.kube.slow_lane import SlowLane, advance
 from ankka_gate.kube.world import readable_flows
 from ankka_gate.rules.finding import COUNTED_FINDINGS, LISTED_FINDINGS, Finding, ObjectRef
-from ankka_gate.rules.review import Change, FlowWrite, Review, review_in_steps
+from ankka_gate.rules.review import Change, FlowWrite, review_in_steps
 from ankka_gate.rules.world import World
 
 
@@ -90,15 +90,17 @@ class Reviewer:
         self._world = world
         self._reads = reads
 
-    async def _finish(
-        self, change: Change, steps: Review, namespace: str, deadline: float
+    async def _review_in(
+        self, world: World, change: Change, namespace: str, deadline: float
     ) -> list[Finding]:
-        while True:
+        steps = review_in_steps(change, world, COUNTED_FINDINGS)
+        findings = advance(steps)
+        while findings is None:
             async with self.slow_lane.turn(namespace, resuming=True):
                 if time.monotonic() > deadline:
                     raise CannotCheckError(_why_out_of_time(change))
-                if (findings := advance(steps)) is not None:
-                    return findings
+                findings = advance(steps)
+        return findings
 
     async def review(self, change: Change, namespace: str, deadline: float) -> list[Finding]:
         """Raises CannotCheckError if the only grounds for a denial cannot be confirmed.
@@ -107,9 +109,7 @@ class Reviewer:
         """
         world = self._world()
         changes = world.flows.changes
-        steps = review_in_steps(change, world, COUNTED_FINDINGS)
-        if (findings := advance(steps)) is None:
-            findings = await self._finish(change, steps, namespace, deadline)
+        findings = await self._review_in(world, change, namespace, deadline)
         unread = [ObjectRef("namespace", namespace)]
         # A namespace made in the same apply has labels that may select a policy.
         if not (world.policies and namespace and namespace not in world.namespaces):
@@ -123,12 +123,9 @@ class Reviewer:
                     read = await self._reads.read(unread)
                     if not fresh and world.flows.changes == changes and _confirms(read, world):
                         break
-                    steps = review_in_steps(
-                        change, _overlaid(self._world(), fresh | read), COUNTED_FINDINGS
-                    )
-                    if (again := advance(steps)) is None:
-                        again = await self._finish(change, steps, namespace, deadline)
-                    findings, fresh = again, fresh | read
+                    corrected = _overlaid(self._world(), fresh | read)
+                    findings = await self._review_in(corrected, change, namespace, deadline)
+                    fresh |= read
                     unread = _unconfirmed(findings, fresh)
         except (CannotCheckError, TimeoutError) as error:
             findings = [f for f in findings if all(basis in fresh for basis in f.basis)]

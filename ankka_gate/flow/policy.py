@@ -80,7 +80,6 @@ def expand(pattern: str, namespace: str) -> str:
     return pattern.replace("${namespace}", namespace)
 
 
-@lru_cache(maxsize=4096)
 def _matcher(patterns: tuple[str, ...], namespace: str) -> Callable[[str], object]:
     alternatives = [translate(expand(pattern, namespace)) for pattern in patterns]
     return re.compile("|".join(alternatives) or "(?!)").match

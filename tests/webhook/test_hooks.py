@@ -1,6 +1,5 @@
 """The hooks without a server: seeded properties of mutation, and the wording of answers."""
 
-import json
 import random
 
 import jsonpatch
@@ -25,24 +24,13 @@ from tests.support.objects import (
     typed,
     unmanaged,
 )
+from tests.support.reviews import request
 from webhook import hooks
-from webhook.admission import invalid, read_request, warning_lines
+from webhook.admission import invalid, warning_lines
 from webhook.live_reads import LiveReads, Reviewer
 from webhook.verdicts import Enforcement, Verdicts
 
 WORLD = World(NOW, clusters={"default": cluster("default")})
-
-
-def request(new, old=None):
-    operation = "UPDATE" if old else "CREATE"
-    body = {
-        "uid": "1",
-        "operation": operation,
-        "namespace": "shop",
-        "object": new,
-        "oldObject": old,
-    }
-    return read_request(json.dumps({"request": body}).encode())
 
 
 def mutated(value, old=None):

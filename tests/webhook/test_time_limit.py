@@ -1,17 +1,15 @@
 """A review that runs out of time."""
 
-import json
-
 import pytest
 
 from ankka_gate.kube import slow_lane
-from tests.support.objects import flow, managed, policy, secret, stored_world
+from tests.support.objects import flow, managed, namespace, policy, secret, stored_world
+from tests.support.reviews import request
 from webhook import hooks, verdicts
-from webhook.admission import read_request
 from webhook.live_reads import LiveReads, Reviewer
 from webhook.verdicts import Enforcement, Verdicts
 
-WORLD = stored_world(secret("default"), policy("later", partitions={"min": 6}))
+WORLD = stored_world(namespace("shop"), secret("default"), policy("later", partitions={"min": 6}))
 
 
 @pytest.fixture
@@ -27,12 +25,9 @@ def large_flow(edited=0):
 
 
 async def answer_to(new, old=None):
-    operation = "UPDATE" if old else "CREATE"
-    body = {"uid": "1", "operation": operation, "object": new, "oldObject": old}
-    request = read_request(json.dumps({"request": body}).encode())
     reviewer = Reviewer(lambda: WORLD, LiveReads(None, "ankka-flow"))
     judge = Verdicts(reviewer, Enforcement(), lambda: True)
-    return await judge.answer(hooks.validate_flow, request, 3000)
+    return await judge.answer(hooks.validate_flow, request(new, old), 3000)
 
 
 async def test_update_that_runs_out_of_time_is_told_to_edit_fewer_topics(no_time):

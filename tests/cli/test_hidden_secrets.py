@@ -99,6 +99,27 @@ def test_sizes_in_clear_count_where_only_the_settings_are_encrypted(repo):
     assert "credentials-redirected" in of_flows(output)[0]["unchecked"]
 
 
+@pytest.mark.parametrize(
+    ("rule", "of_cluster", "own"),
+    [
+        ("client-config-invalid", "enable.idempotence=true", {"producerConfig": {"acks": "1"}}),
+        (
+            "client-config-doubtful",
+            "",
+            {"connectionConfig": {"security.protocol": "SASL_SSL", "sasl.mechanism": "PLAIN"}},
+        ),
+    ],
+)
+def test_client_rule_whose_verdict_rests_on_the_secret_is_unchecked(repo, rule, of_cluster, own):
+    clear = secret("default", **{"producer-config": of_cluster})
+    repo.write({"flow.yaml": flow("shop", managed(**own)), "secret.yaml": clear})
+    assert rule in [each["rule"] for each in of_flows(repo.json("check", "."))[0]["findings"]]
+
+    repo.write(FILES["sealed"])
+    (result,) = of_flows(repo.json("check", "."))
+    assert (result["findings"], rule in result["unchecked"]) == ([], True)
+
+
 def test_broker_called_vault_is_no_reference(repo):
     repo.write(CLEAN | {"cluster.yaml": secret("default", "vault:9092")})
     assert repo.exits("check", ".") == (0, 0)

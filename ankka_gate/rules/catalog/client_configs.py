@@ -96,6 +96,7 @@ def _secret_problems(change: ClusterChange, *, certain: bool) -> Iterator[Proble
     fails="spec.topics[0].consumerConfig: {auto.offset.reset: lastest}",
     passes="spec.topics[0].consumerConfig: {auto.offset.reset: latest}",
     waivable=True,
+    needs_clusters=True,
     judges_each=Part.TOPIC,
 )
 def client_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
@@ -114,6 +115,7 @@ def client_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Prob
     f"{_FLOW_FIELD}; on a Secret, data.<key>",
     fails="spec.topics[1].producerConfig: {max.in.flight.requests.per.connection: '10'}",
     passes="spec.topics[1].producerConfig: {max.in.flight.requests.per.connection: '5'}",
+    needs_clusters=True,
     judges_each=Part.TOPIC,
 )
 def client_config_doubtful(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:

@@ -3,11 +3,32 @@
 import threading
 import time
 
+import pytest
+
+from ankka_gate.sandbox.probes import answers_ok
 from tests.support.objects import flow, managed, namespace, unmanaged
 from tests.support.waiting import becomes
 
 
-def test_heavy_flows_delay_no_other_tenants_apply_or_topics(site, ns):
+@pytest.fixture
+def probes(site):
+    """Probes both servers throughout a test, and gathers each (server, path, whether it passed)."""
+    answers, done = set(), threading.Event()
+
+    def probe():
+        while not done.wait(0.05):
+            for server in ("webhook-http", "controller-http"):
+                for path in ("/healthz", "/readyz"):
+                    answers.add((server, path, answers_ok(site.sandbox.ports[server], path)))
+
+    prober = threading.Thread(target=probe)
+    prober.start()
+    yield answers
+    done.set()
+    prober.join()
+
+
+def test_heavy_flows_delay_no_other_tenants_apply_or_topics(site, ns, probes):
     heavy = f"{ns}-heavy"
     site.create(namespace(heavy))
     keys = flow(heavy, managed(topicConfig={f"{n:x}": "" for n in range(100_000)}))
@@ -34,3 +55,4 @@ def test_heavy_flows_delay_no_other_tenants_apply_or_topics(site, ns):
     assert [answer.denied_by for answer in answers] == [["flow-too-large"]] * 4
     becomes(lambda: site.condition(f"{heavy}/stored-2", "Ready").get("reason"), "Refused")
     assert site.get("Lease", "ankka-gate/ankka-gate-controller")["spec"]["acquireTime"] == lease
+    assert [passed for _, _, passed in set(probes)] == [True] * 4, probes

@@ -4,6 +4,8 @@ import importlib
 
 import click
 
+from ankka_gate.text.nesting import allow_stored_nesting
+
 _COMMANDS = {
     "check": "Give the webhook's verdict on files.",
     "plan": "Say what a change would do to topics, groups and other flows.",
@@ -45,3 +47,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="ankka-gate")
 def main() -> None:
     """Admission control and topic management for AnkkaFlow pipelines."""
+    allow_stored_nesting()

@@ -7,10 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from ankka_gate.text.nesting import nests_deeper
 from ankka_gate.text.wording import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+# Past this, indents would make one tenant's flow many times its size, and a snapshot too large.
+_MAX_INDENTED_LEVELS = 20
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -41,5 +45,8 @@ def print_table(
 def print_json(value: Any) -> None:
     import json
 
+    plain = msgspec.to_builtins(value)
     # Escaped to ASCII, so that no character in it can act on a terminal.
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+    text = json.dumps(plain)
+    is_deep = nests_deeper(text.encode(), _MAX_INDENTED_LEVELS)
+    click.echo(text if is_deep else json.dumps(plain, indent=2))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ankka_gate.files.characters import culprit, odd_character, plain_characters
 from ankka_gate.files.kinds import identity_of
 from ankka_gate.files.scalars import ScalarError, as_json_number
-from ankka_gate.files.yaml_tree import TOO_DEEP, ParseError, parse_yaml
+from ankka_gate.files.yaml_tree import ParseError, parse_yaml, too_deep
 from ankka_gate.flow.paths import FieldPath
 from ankka_gate.rules.catalog.size import MAX_NESTING
 from ankka_gate.text.nesting import nests_deeper
@@ -95,7 +95,7 @@ def decode(data: bytes) -> str:
     return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parse_json(text: str) -> Iterator[tuple[Any, int, str]]:
+def _parse_json(text: str, json_nesting: int) -> Iterator[tuple[Any, int, str]]:
     def number(digits: str) -> int | float:
         return as_json_number(
             int(digits) if len(digits) < 20 and digits.lstrip("-").isdigit() else float(digits)
@@ -108,12 +108,12 @@ def _parse_json(text: str) -> Iterator[tuple[Any, int, str]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except RecursionError:
-            raise ParseError(TOO_DEEP, line) from None
+            raise ParseError(too_deep(json_nesting), line) from None
         except ScalarError as error:
             raise ParseError(str(error), line) from None
         written = text[start:end]
-        if nests_deeper(written.encode(errors="replace"), MAX_NESTING):
-            raise ParseError(TOO_DEEP, line)
+        if nests_deeper(written.encode(errors="replace"), json_nesting):
+            raise ParseError(too_deep(json_nesting), line)
         if _LONE_SURROGATE.search(written):
             # Half of a surrogate pair is no character, and Go replaces it.
             whole = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
@@ -122,11 +122,11 @@ def _parse_json(text: str) -> Iterator[tuple[Any, int, str]]:
         line += written.count("\n")
 
 
-def _parse(text: str) -> Iterable[tuple[Any, int, str | None]]:
+def _parse(text: str, json_nesting: int = MAX_NESTING) -> Iterable[tuple[Any, int, str | None]]:
     json_error = None
     if text.lstrip().startswith("{"):
         try:
-            return list(_parse_json(text))
+            return list(_parse_json(text, json_nesting))
         except json.JSONDecodeError as error:
             json_error = ParseError(f"{error.msg[0].lower()}{error.msg[1:]}", error.lineno)
     try:
@@ -152,9 +152,9 @@ def _objects(value: Any, positions: tuple[int, ...]) -> Iterator[tuple[Any, tupl
             yield value, positions
 
 
-def _source(name: str, text: str) -> Source:
+def _source(name: str, text: str, json_nesting: int = MAX_NESTING) -> Source:
     source = Source(name, text)
-    for value, first, json_text in _parse(text):
+    for value, first, json_text in _parse(text, json_nesting):
         source.documents += [
             Document(source, each, first, positions, json_text)
             for each, positions in _objects(value, ())
@@ -188,9 +188,9 @@ def _disguised(source: Source) -> Unreadable | None:
     return None
 
 
-def parse_source(name: str, text: str) -> Source | Unreadable:
+def parse_source(name: str, text: str, json_nesting: int = MAX_NESTING) -> Source | Unreadable:
     try:
-        source = _source(name, text)
+        source = _source(name, text, json_nesting)
     except ParseError as error:
         return Unreadable(
             name, *culprit(text, error.line, failing_line) or (error.line, str(error))
@@ -198,19 +198,20 @@ def parse_source(name: str, text: str) -> Source | Unreadable:
     return _disguised(source) or source
 
 
-def read_source(name: str, data: bytes) -> Source | Unreadable:
+def read_source(name: str, data: bytes, json_nesting: int = MAX_NESTING) -> Source | Unreadable:
     if len(data) > MAX_FILE_BYTES:
         return Unreadable(name, None, f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return parse_source(name, decode(data))
+    return parse_source(name, decode(data), json_nesting)
 
 
 def cause_of(error: OSError) -> str:
     return (error.strerror or "it cannot be read").lower()
 
 
-def read_file(path: Path) -> Source | Unreadable:
+def read_file(path: Path, json_nesting: int = MAX_NESTING) -> Source | Unreadable:
+    """`json_nesting` is how deep the file may nest, if it is JSON."""
     try:
         with path.open("rb") as file:
-            return read_source(str(path), file.read(MAX_FILE_BYTES + 1))
+            return read_source(str(path), file.read(MAX_FILE_BYTES + 1), json_nesting)
     except OSError as error:
         return Unreadable(str(path), None, cause_of(error))

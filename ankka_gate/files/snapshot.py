@@ -20,10 +20,13 @@ from ankka_gate.flow.parameters import as_text
 from ankka_gate.flow.policy import Policy
 from ankka_gate.flow.report import ReportStatus
 from ankka_gate.rules.world import World
+from ankka_gate.text.nesting import MAX_STORED_NESTING
 from ankka_gate.text.wording import printable, timestamp
 from ankka_gate.topology.flow_index import FlowIndex
 
 _KIND = "Snapshot"
+# The snapshot and its list of flows lie above each stored flow.
+_MAX_NESTING = MAX_STORED_NESTING + 2
 
 
 class _Secret(Object, frozen=True):
@@ -128,7 +131,7 @@ def snapshot_of(world: World, flow_spec: Schema | None) -> Any:
 
 
 def read_snapshot(path: Path) -> tuple[World, Schema | None] | Unreadable:
-    source = read_file(path)
+    source = read_file(path, _MAX_NESTING)
     if isinstance(source, Unreadable):
         return source
     value = source.documents[0].value if len(source.documents) == 1 else {}

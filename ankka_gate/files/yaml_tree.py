@@ -11,9 +11,12 @@ from ankka_gate.text.wording import quote
 
 # What aliases may add to a file, in characters.
 MAX_ALIASED = 16 << 20
-TOO_DEEP = f"it nests past the limit of {MAX_NESTING} levels"
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def too_deep(limit: int) -> str:
+    return f"it nests past the limit of {limit:,} levels"
 
 
 class ParseError(ValueError):
@@ -90,7 +93,7 @@ class _Builder:
         if depth > self._deepest:
             self._deepest = depth
             if depth > MAX_NESTING:
-                raise ParseError(TOO_DEEP, event.start_mark.line + 1)
+                raise ParseError(too_deep(MAX_NESTING), event.start_mark.line + 1)
 
     def _nested(self, event: Any, depth: int) -> Map | List:
         depth += 1
@@ -149,7 +152,7 @@ def parse_yaml(text: str) -> list[tuple[Any, int]]:
         cause = f"{error.problem}"
         # libyaml looks ahead, and so may meet its own limit before we meet ours.
         if "nesting depth" in cause:
-            cause = TOO_DEEP
+            cause = too_deep(MAX_NESTING)
         elif start and error.context:
             cause += f" {error.context} that starts on line {start.line + 1}"
         raise ParseError(cause, min(mark.line, text.count("\n")) + 1 if mark else 1) from None

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import signal
-import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -15,11 +14,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, disable_created_metrics, gene
 
 from ankka_gate.kube.api import ApiError
 from ankka_gate.serving.logs import configure_logs
+from ankka_gate.text.nesting import allow_stored_nesting
 
 log = logging.getLogger(__name__)
 
-# The API server stores JSON that nests 10,000 deep, and one such flow must not stop a cache.
-_RECURSION_LIMIT = 25_000
 GC_THRESHOLDS = (20_000, 10, 10)
 
 
@@ -72,7 +70,7 @@ def run_server(serve: Callable[[asyncio.Event], Coroutine[Any, Any, None]], log_
 
     configure_logs(log_level)
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    sys.setrecursionlimit(_RECURSION_LIMIT)
+    allow_stored_nesting()
     # Imported modules never become garbage, so no collection needs to walk them.
     gc.freeze()
     # A large review makes many objects and no cycles, and each collection would walk them.

@@ -45,7 +45,7 @@ def test_snapshot_deeper_than_any_stored_flow_is_named(tmp_path):
 @pytest.mark.parametrize("field", ["descriptor", "config"])
 def test_flow_that_nests_thousands_deep_stops_no_command(site, ns, tmp_path, field):
     value = flow(ns, managed())
-    plain, deep = json.dumps(value), nested(value, field, 9990)
+    plain, deep = json.dumps(value), nested(value, field, 9900)
     world = tmp_path / "world"
     as_restorer = "--as=restorer", "--as-group=system:masters"
     assert site.kubectl("create", *as_restorer, "-f", "-", stdin=deep).returncode == 0

@@ -6,19 +6,9 @@ import pytest
 
 from ankka_gate.files.snapshot import snapshot_of
 from ankka_gate.rules.catalog.size import MAX_NESTING
-from tests.support.objects import flow, managed, put, secret, stored_world
-from tests.support.site import ankka_gate
+from tests.support.objects import flow, managed, nested, secret, stored_world
+from tests.support.site import AS_RESTORER, ankka_gate
 from tests.support.waiting import becomes
-
-# The flow, its spec, the list, the streamlet and its config or descriptor.
-LEVELS_ABOVE = 5
-
-
-def nested(value, field, levels):
-    """As JSON text that nests `levels` deep in all."""
-    put(value, f"spec.streamlets[0].{field}.notes", "DEEP")
-    lists = levels - LEVELS_ABOVE
-    return json.dumps(value).replace('"DEEP"', "[" * lists + "]" * lists)
 
 
 def rival_of(namespace):
@@ -47,8 +37,7 @@ def test_flow_that_nests_thousands_deep_stops_no_command(site, ns, tmp_path, fie
     value = flow(ns, managed())
     plain, deep = json.dumps(value), nested(value, field, 9900)
     world = tmp_path / "world"
-    as_restorer = "--as=restorer", "--as-group=system:masters"
-    assert site.kubectl("create", *as_restorer, "-f", "-", stdin=deep).returncode == 0
+    assert site.kubectl("create", *AS_RESTORER, "-f", "-", stdin=deep).returncode == 0
     try:
         becomes(lambda: site.condition(f"{ns}/cart", "Accepted").get("reason"), "Refused")
         world.write_text(site.run("snapshot").stdout)

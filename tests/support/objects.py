@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 from pathlib import Path
 
@@ -188,6 +189,14 @@ def put(target, path, value):
         target.pop(steps[-1], None)
     else:
         target[steps[-1]] = value
+
+
+def nested(value, field, levels):
+    """The flow as JSON text that nests `levels` deep in all, in a streamlet's `field`."""
+    put(value, f"spec.streamlets[0].{field}.notes", "DEEP")
+    # Above the lists lie the flow, its spec, its streamlets, the first of them, and the field.
+    lists = levels - 5
+    return json.dumps(value).replace('"DEEP"', "[" * lists + "]" * lists)
 
 
 class Case:

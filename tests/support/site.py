@@ -27,6 +27,8 @@ from tests.support.waiting import becomes, eventually
 
 # The webhook lets this user store anything, as if it had been there before the webhook.
 RESTORER = "restorer"
+# kubectl's flags for a write that is stored whatever the webhook finds.
+AS_RESTORER = f"--as={RESTORER}", "--as-group=system:masters"
 PROGRAM = Path(sys.executable).parent / "ankka-gate"
 KINDS = {
     "AnkkaFlow": resources.FLOWS,

@@ -19,6 +19,7 @@ from tests.support.objects import (
     flow,
     managed,
     namespace,
+    nested,
     pod,
     policy,
     put,
@@ -26,7 +27,7 @@ from tests.support.objects import (
     summary,
     unmanaged,
 )
-from tests.support.site import key_of
+from tests.support.site import AS_RESTORER, key_of
 from tests.support.waiting import becomes, eventually
 
 LIVE_RULES = ("topic-missing", "topic-adopted", "replicas-exceed-brokers")
@@ -111,19 +112,14 @@ def test_large_flow_can_be_updated(site, ns):
 
 
 def test_flow_that_nests_thousands_deep_stops_no_cache(site, ns):
-    value = flow(ns, managed())
-    put(value, "spec.streamlets[0].descriptor.notes", "DEEP")
-    text = json.dumps(value).replace('"DEEP"', "[" * 5000 + "]" * 5000)
+    text = nested(flow(ns, managed()), "descriptor", 5005)
     assert "[flow-too-large]" in site.kubectl("create", "-f", "-", stdin=text).stderr
-    assert (
-        site.kubectl(
-            "create", "--as=restorer", "--as-group=system:masters", "-f", "-", stdin=text
-        ).returncode
-        == 0
-    )
+    assert site.kubectl("create", *AS_RESTORER, "-f", "-", stdin=text).returncode == 0
     try:
         site.restart("controller")
         becomes(lambda: site.condition(f"{ns}/cart", "Accepted").get("reason"), "Refused")
+        audit = site.run("audit")
+        assert (audit.returncode, "flow-too-large" in audit.stdout) == (1, True)
     finally:
         site.kubectl("delete", "aflow", "cart", "-n", ns)
 

@@ -4,17 +4,35 @@ A stored flow may have thousands of faults, as when a policy came after it, and 
 because the stored flow has it too. For a part that is not edited, that needs no comparison.
 """
 
-from collections.abc import Collection
-from functools import cached_property
+from collections.abc import Callable, Collection
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import structs
 
 from ankka_gate.flow.model import Flow, Streamlet
 from ankka_gate.flow.names import SHARE_WITH
-from ankka_gate.flow.resolve import ResolvedFlow
+from ankka_gate.flow.resolve import ResolvedFlow, ResolvedTopic
 from ankka_gate.rules.rule import Part
 from ankka_gate.topology.traffic import ankka_ports
+
+
+def _bare_topic_with(*settings: str) -> Callable[[ResolvedTopic], object]:
+    fields = "managed", "ankka", "name", "cluster", "bootstrap_servers", *settings
+    return attrgetter("name", *(f"spec.{field}" for field in fields))
+
+
+# What is compared of two topics with one id.
+_COMPARED: dict[Part, Callable[[ResolvedTopic], object]] = {
+    Part.TOPIC: attrgetter("name", "spec"),
+    Part.BARE_TOPIC: _bare_topic_with(),
+    Part.PARTITIONS: _bare_topic_with("partitions"),
+    Part.REPLICAS: _bare_topic_with("replicas"),
+    Part.TOPIC_CONFIG: _bare_topic_with("topic_config"),
+    Part.CLIENT_CONFIGS: _bare_topic_with(
+        "connection_config", "producer_config", "consumer_config"
+    ),
+}
 
 
 class Split(NamedTuple):
@@ -62,20 +80,27 @@ class Edits:
     def __init__(self, new: ResolvedFlow, stored: ResolvedFlow) -> None:
         self._new = new
         self._stored = stored
+        self._splits: dict[Part, Split] = {}
 
     def split(self, part: Part) -> Split:
+        if part not in self._splits:
+            self._splits[part] = self._split(part)
+        return self._splits[part]
+
+    def _split(self, part: Part) -> Split:
         match part:
             case Part.CLAIM if _terms(self._new.resource) != _terms(self._stored.resource):
                 return Split(_with_topics(self._new, (), among=True), self._new, self._stored)
-            case Part.TOPIC | Part.CLAIM:
-                return self._topics
+            case Part.CLAIM:
+                return self.split(Part.TOPIC)
             case Part.STREAMLET:
-                return self._streamlets
+                return self._streamlets()
             case Part.PORTS:
-                return self._ports
+                return self._ports()
+            case _:
+                return self._topics(_COMPARED[part])
 
-    @cached_property
-    def _topics(self) -> Split:
+    def _topics(self, compared: Callable[[ResolvedTopic], object]) -> Split:
         new, stored = self._new, self._stored
         rebound = {id for id, _ in ankka_ports(new) ^ ankka_ports(stored)}
         # Of two entries with one id, ports mean the first.
@@ -84,7 +109,7 @@ class Edits:
         same = {}
         for topic in new.topics:
             was = unmatched.pop(topic.id, None)
-            if was and (was.spec, was.name) == (topic.spec, topic.name):
+            if was and compared(was) == compared(topic):
                 same[topic.index] = was.index
         return Split(
             untouched=_with_topics(new, same, among=True),
@@ -92,7 +117,6 @@ class Edits:
             before=_with_topics(stored, set(same.values()), among=False),
         )
 
-    @cached_property
     def _streamlets(self) -> Split:
         new, stored = self._new, self._stored
         unmatched = {each.name: each for each in reversed(stored.streamlets)}
@@ -108,10 +132,9 @@ class Edits:
             before=_with_streamlets(stored, set(same.values()), among=False),
         )
 
-    @cached_property
     def _ports(self) -> Split:
         """The ports on one topic stay together, since they are compared with each other."""
-        topics, streamlets = self._topics, self._streamlets
+        topics, streamlets = self.split(Part.TOPIC), self.split(Part.STREAMLET)
         edited_ids = {topic.id for topic in (*topics.edited.topics, *topics.before.topics)}
         for streamlet in (*streamlets.edited.streamlets, *streamlets.before.streamlets):
             edited_ids.update(port.topic_id for port in streamlet.ports)

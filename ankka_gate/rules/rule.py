@@ -64,6 +64,13 @@ Check = Callable[[Subject, Context], Iterator[Problem]]
 
 class Part(Enum):
     TOPIC = auto()
+    # A topic without its settings: its names, its cluster or brokers, and whether it is managed.
+    BARE_TOPIC = auto()
+    # Each is a bare topic with one kind of setting.
+    PARTITIONS = auto()
+    REPLICAS = auto()
+    TOPIC_CONFIG = auto()
+    CLIENT_CONFIGS = auto()
     # A topic, with whether its flow deletes its topics and whom it shares them with.
     CLAIM = auto()
     # Without its image and scale.

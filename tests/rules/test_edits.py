@@ -4,12 +4,15 @@ import copy
 import json
 import random
 from collections import Counter
+from itertools import permutations
 
+from ankka_gate.flow.model import Topic
 from ankka_gate.flow.mutation import edited, edits_for
 from ankka_gate.flow.resolve import resolve, resolve_update
 from ankka_gate.rules import rulebook
 from ankka_gate.rules.catalog import descriptors, policy_limits
 from ankka_gate.rules.edits import Edits
+from ankka_gate.rules.enforcement import Ratchet
 from ankka_gate.rules.review import FlowWrite, review
 from ankka_gate.rules.rule import Context, Part
 from tests.support.generators import random_flow, random_world, some
@@ -25,6 +28,15 @@ from tests.support.objects import (
 )
 
 WORLD = stored_world(secret("default"))
+STRICT = {
+    "partitions": {"min": 6},
+    "replicas": {"min": 3},
+    "clusters": {"allow": []},
+    "inlineBrokers": {"allow": []},
+    "managedTopics": {"allow": []},
+    "unmanagedTopics": {"allow": []},
+    "topicConfig": {"retention.ms": {"required": True, "max": 1000}},
+}
 
 
 def test_large_flow_that_later_policies_forbid_can_still_be_edited_with_little_work(monkeypatch):
@@ -43,6 +55,21 @@ def test_large_flow_that_later_policies_forbid_can_still_be_edited_with_little_w
     worse = review(FlowWrite(typed(of(managed("t1", partitions=1))), stored), world, 50)
     assert {f.field for f in worse if f.denies} == {"spec.topics[0].partitions"}
     assert len(breaches) < 500
+
+
+def test_one_setting_of_every_topic_is_mended_with_little_work(monkeypatch):
+    def of(**settings):
+        return typed(flow("shop", *(managed(f"t{n}", **settings) for n in range(1000))))
+
+    world = stored_world(secret("default"), *(policy(f"p{n}", **STRICT) for n in range(20)))
+    stored = of(partitions=2, replicas=2)
+    comparisons, excuses = [], Ratchet.excuses
+    monkeypatch.setattr(Ratchet, "excuses", lambda *a: comparisons.append(1) or excuses(*a))
+    mended = review(FlowWrite(of(partitions=6, replicas=2), stored), world, 50)
+    assert {finding.severity for finding in mended} == {"warn"}
+    worse = review(FlowWrite(of(partitions=6, replicas=1), stored), world, 50)
+    assert {f.rule for f in worse if f.denies} == {"policy-replicas"}
+    assert len(comparisons) < 500
 
 
 def _address(name):
@@ -90,22 +117,64 @@ def _update(source):
     return _admitted(_edited_at_random(source, value)), _admitted(value), world
 
 
+def _check_that_problems_add_up(new, old, world, case):
+    """Gives the part of each rule that had both untouched problems and changed ones."""
+    new, old = resolve(new, world.clusters), resolve(old, world.clusters)
+    context, edits = Context(world, world.policies_for("shop"), old), Edits(new, old)
+    mixed = []
+    for rule in (r for r in rulebook.FLOW_RULES + rulebook.POLICY_RULES if r.judges_each):
+        whole, stored, untouched, changed, before = (
+            Counter((p.identity or p.cause, p.excess) for p in rule.check(each, context))
+            for each in (new, old, *edits.split(rule.judges_each))
+        )
+        assert untouched + changed == whole, (case, rule.id)
+        assert untouched + before == stored, (case, rule.id)
+        if untouched and changed != before:
+            mixed.append(rule.judges_each)
+    return mixed
+
+
 def test_problems_of_the_edited_and_the_untouched_parts_add_up_to_those_of_the_flow():
-    rules = [rule for rule in rulebook.FLOW_RULES + rulebook.POLICY_RULES if rule.judges_each]
     mixed = Counter()
     for seed in range(300):
-        new, old, world = _update(random.Random(seed))
-        new, old = resolve(new, world.clusters), resolve(old, world.clusters)
-        context, edits = Context(world, world.policies_for("shop"), old), Edits(new, old)
-        for rule in rules:
-            whole, stored, untouched, changed, before = (
-                Counter((p.identity or p.cause, p.excess) for p in rule.check(each, context))
-                for each in (new, old, *edits.split(rule.judges_each))
-            )
-            assert untouched + changed == whole, (seed, rule.id)
-            assert untouched + before == stored, (seed, rule.id)
-            mixed[rule.judges_each] += bool(untouched and changed != before)
-    assert min(mixed[part] for part in Part) >= 5
+        mixed.update(_check_that_problems_add_up(*_update(random.Random(seed)), seed))
+    assert min(mixed[part] for part in (Part.TOPIC, Part.CLAIM, Part.STREAMLET, Part.PORTS)) >= 5
+
+
+def test_problems_add_up_whichever_field_of_a_topic_is_edited():
+    client = {
+        "ssl.key.password": "x",
+        "bootstrap.servers": "edge:1",
+        "receive.buffer.bytes": "x",
+        "max.in.flight.requests.per.connection": "10",
+    }
+    values = {
+        "id": "other",
+        "name": "other",
+        "managed": False,
+        "ankka": {"project": "p", "name": "n"},
+        "cluster": "secured",
+        "bootstrapServers": "edge:2",
+        "partitions": 2,
+        "replicas": 2,
+        "connectionConfig": client,
+        "producerConfig": client,
+        "consumerConfig": client,
+        "topicConfig": {"retention.ms": "2000", "segment.ms": "x"},
+        "batch": {"maxRecords": 1},
+    }
+    assert set(values) == set(Topic.__struct_encode_fields__)
+    secured = secret("secured", config="ssl.key.password=y")
+    world = stored_world(secret("default"), secured, policy("strict", **STRICT))
+
+    def of(*fields):
+        edited = managed("a") | {field: values[field] for field in fields}
+        return typed(flow("shop", edited, managed("b", connectionConfig=client)))
+
+    mixed = set()
+    for kept, added in permutations(values, 2):
+        mixed.update(_check_that_problems_add_up(of(kept, added), of(kept), world, (kept, added)))
+    assert mixed >= set(Part) - {Part.TOPIC, Part.CLAIM, Part.STREAMLET, Part.PORTS}
 
 
 def test_comparing_only_an_update_s_edits_gives_the_verdict_of_comparing_all():

@@ -97,7 +97,7 @@ def _secret_problems(change: ClusterChange, *, certain: bool) -> Iterator[Proble
     passes="spec.topics[0].consumerConfig: {auto.offset.reset: latest}",
     waivable=True,
     needs_clusters=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.CLIENT_CONFIGS,
 )
 def client_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A client setting has a value that Kafka's Java consumer or producer refuses.
@@ -116,7 +116,7 @@ def client_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Prob
     fails="spec.topics[1].producerConfig: {max.in.flight.requests.per.connection: '10'}",
     passes="spec.topics[1].producerConfig: {max.in.flight.requests.per.connection: '5'}",
     needs_clusters=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.CLIENT_CONFIGS,
 )
 def client_config_doubtful(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A client setting will probably stop Kafka's Java client from starting.

@@ -22,7 +22,7 @@ _SECURE = (
     fails="spec.topics[0].connectionConfig: {ssl.key.password: changeit}",
     passes="spec.topics[0].connectionConfig: {request.timeout.ms: '5000'}",
     waivable=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.CLIENT_CONFIGS,
 )
 def credentials_in_resource(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A password, private key, JAAS line or token is in the resource.
@@ -71,7 +71,7 @@ def _redirections(topic: ResolvedTopic, cluster_name: str) -> Iterator[Problem]:
     waivable=True,
     needs_clusters=True,
     guards_topics=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.CLIENT_CONFIGS,
 )
 def credentials_redirected(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A topic inherits a cluster's credentials while changing where or how they are sent.

@@ -30,7 +30,7 @@ _PAYMENTS = [
     fails=_PAYMENTS,
     passes=[*_PAYMENTS, "grant: {topics: [shop.events.*], readers: [{namespace: shop}]}"],
     waivable=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.BARE_TOPIC,
 )
 def policy_topic_grant(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """With `topicGrants: Required`, the flow reads another namespace's topic without its grant.

@@ -87,7 +87,7 @@ def _wording(
     ],
     passes="policy.topicConfig: {retention.ms: {max: 604800000}}",
     waivable=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.TOPIC_CONFIG,
 )
 def policy_topic_config(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic lacks a key that `topicConfig` requires, or has a value outside it.

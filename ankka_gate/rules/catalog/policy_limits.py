@@ -59,7 +59,7 @@ def _size_breaches(flow: ResolvedFlow, context: Context, size: str) -> Iterator[
     passes="policy.partitions: {min: 3, max: 48}",
     waivable=True,
     needs_clusters=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.PARTITIONS,
 )
 def policy_partitions(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic's partitions, its own or its cluster's, are outside `partitions`."""
@@ -74,7 +74,7 @@ def policy_partitions(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
     passes=["policy.replicas: {min: 3}", "spec.topics[1].replicas: 3"],
     waivable=True,
     needs_clusters=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.REPLICAS,
 )
 def policy_replicas(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic's replication factor, its own or its cluster's, is outside `replicas`."""
@@ -88,7 +88,7 @@ def policy_replicas(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     fails="policy.clusters: {allow: ['${namespace}']}",
     passes="policy.clusters: {allow: [default, '${namespace}']}",
     waivable=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.BARE_TOPIC,
 )
 def policy_cluster(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A topic names or implies a cluster that `clusters` does not permit."""
@@ -128,7 +128,7 @@ def _inline_brokers(topic: ResolvedTopic) -> Iterator[tuple[FieldPath, frozenset
         "spec.topics[0].bootstrapServers: edge-1:9092",
     ],
     waivable=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.CLIENT_CONFIGS,
 )
 def policy_inline_brokers(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """The resource names a broker, as `host:port`, that `inlineBrokers` does not permit."""

@@ -69,7 +69,7 @@ def _uses(flow: ResolvedFlow, context: Context) -> list[tuple[ResolvedTopic, str
     fails="policy.managedTopics: {allow: ['${namespace}.*']}",
     passes=["policy.managedTopics: {allow: ['${namespace}.*']}", "spec.topics[1].name: shop.valid"],
     waivable=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.BARE_TOPIC,
 )
 def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A Kafka name is not permitted by `managedTopics`, `unmanagedTopics` or `ankkaTopics`.

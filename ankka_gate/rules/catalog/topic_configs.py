@@ -66,7 +66,7 @@ def _problem(topic: ResolvedTopic, key: str, cause: str, remedy: str) -> Problem
     fails="spec.topics[1].topicConfig: {log.retention.hours: '24'}",
     passes="spec.topics[1].topicConfig: {retention.ms: '86400000'}",
     waivable=True,
-    judges_each=Part.TOPIC,
+    judges_each=Part.TOPIC_CONFIG,
 )
 def topic_config_invalid(flow: ResolvedFlow, context: Context) -> Iterator[Problem]:
     """A managed topic has a value that Kafka refuses, a broker's key, or a misspelt key.

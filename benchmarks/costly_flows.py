@@ -53,7 +53,7 @@ def _ports(number, topic, contract=None):
 def _plain(number):
     """Five topics and their streamlet, as a flow of the largest size has them."""
     ids = [f"t{number}-{n}" for n in range(5)]
-    config = {"partitions": 1, "topicConfig": {"retention.ms": "86400000"}}
+    config = {"partitions": 2, "topicConfig": {"retention.ms": "86400000"}}
     descriptor = {"name": f"s{number}", "outlets": [port(id, f"heavy.v{number}") for id in ids]}
     streamlet = {"name": f"s{number}", "image": "i", "descriptor": descriptor}
     return {
@@ -104,9 +104,9 @@ WAYS = {
 _LONGS = [key for key, known in TOPIC_KEYS.items() if known.type == "long"]
 _LOGIN = "a.B required" + " a=b" * 1000 + ";"
 POLICIES = ("one", "twenty that deny", "twenty that warn")
-# In an update the same flow is stored already, with another version. In a rewrite, each of the
-# stored flow's topics differs too.
-OPERATIONS = CREATION, UPDATE, REWRITE = "a creation", "an update", "an update of every topic"
+# In an update the same flow is stored already, with another version. In a rewrite, every kind of
+# setting of every topic differs too, and no fault is mended or made worse.
+OPERATIONS = CREATION, UPDATE, REWRITE = "a creation", "an update", "an update of every setting"
 
 
 class Recipe(NamedTuple):
@@ -155,13 +155,21 @@ def flow_of(ways, size, name="heavy", team="heavy"):
     return json.loads(text) | {"metadata": {"name": name, "namespace": team}}
 
 
+def _before_rewrite(topic):
+    was = {"cluster": "default"} | topic | {"partitions": 1, "replicas": 1}
+    for name in ("topicConfig", "connectionConfig", "producerConfig", "consumerConfig"):
+        if name in topic:
+            was[name] = topic[name] | {"segment.ms": "1"}
+    return was
+
+
 def stored_before(flow, operation):
     """What `flow` replaces, or None for a creation."""
     if operation == CREATION:
         return None
     spec = flow["spec"] | {"version": "0"}
     if operation == REWRITE:
-        spec["topics"] = [topic | {"batch": {"maxRecords": 99_999}} for topic in spec["topics"]]
+        spec["topics"] = [_before_rewrite(topic) for topic in spec["topics"]]
     return flow | {"spec": spec}
 
 

@@ -1,6 +1,7 @@
 """How a broken limit of a FlowPolicy is worded."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 
 from ankka_gate.flow.paths import FieldPath
 from ankka_gate.flow.policy import Patterns, Policy, expand
@@ -31,6 +32,16 @@ def breach_of(
     )
 
 
+@lru_cache(maxsize=256)
+def _limit_and_remedy(patterns: Patterns, namespace: str) -> tuple[str, str]:
+    shown = listing([expand(each, namespace) for each in patterns.deny or patterns.allow or ()], 10)
+    if patterns.deny:
+        return f"denies {shown}", "use one that does not match"
+    if patterns.allow:
+        return f"allows only {shown}", "use one that matches"
+    return "allows none", "do without it, or ask for an exception"
+
+
 def unlisted(
     policy: Policy,
     patterns: Patterns,
@@ -42,12 +53,5 @@ def unlisted(
     basis: tuple[ObjectRef, ...] = (),
 ) -> Problem:
     """For a name that the policy's glob patterns do not permit."""
-    namespace = flow.resource.metadata.namespace
-    shown = listing([expand(each, namespace) for each in patterns.deny or patterns.allow or ()], 10)
-    if patterns.deny:
-        limit, remedy = f"denies {shown}", "use one that does not match"
-    elif patterns.allow:
-        limit, remedy = f"allows only {shown}", "use one that matches"
-    else:
-        limit, remedy = "allows none", "do without it, or ask for an exception"
+    limit, remedy = _limit_and_remedy(patterns, flow.resource.metadata.namespace)
     return breach_of(policy, field, fact, limit, remedy, identity=of, basis=basis)

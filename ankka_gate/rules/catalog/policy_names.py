@@ -78,6 +78,8 @@ def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
     where it is read. With `topicGrants: Required`, a read that is granted passes `unmanagedTopics`.
     """
     namespace = flow.resource.metadata.namespace
+    # By topic index. It is the same under every policy.
+    advice: dict[int, str | None] = {}
     for policy in context.policies:
         spec = policy.spec
         stated = (
@@ -98,5 +100,7 @@ def policy_topic_name(flow: ResolvedFlow, context: Context) -> Iterator[Problem]
                 field, use = (*topic.path, "name"), (fact, topic.location)
                 basis = read.basis if read else ()
                 problem = unlisted(policy, limits[verb], flow, field, fact, of=use, basis=basis)
-                advice = _advice_on_default(flow, topic, context)
-                yield structs.replace(problem, remedy=advice) if advice else problem
+                if topic.index not in advice:
+                    advice[topic.index] = _advice_on_default(flow, topic, context)
+                remedy = advice[topic.index]
+                yield structs.replace(problem, remedy=remedy) if remedy else problem

@@ -1,6 +1,7 @@
 """The processor time of the costliest reviews, and the seeded search that finds them.
 
 Both of the webhook's steps are timed, from a request's bytes to its answer's, without a server.
+The webhook's time limit is lifted, since a review that is cut off would look cheaper than it is.
 """
 
 import asyncio
@@ -10,6 +11,7 @@ import os
 import random
 import time
 from functools import cache
+from unittest import mock
 
 from ankka_gate.flow.mutation import edited, edits_for
 from ankka_gate.serving.program import GC_THRESHOLDS
@@ -92,13 +94,15 @@ def timer_of(recipe):
         for hook, body in steps:
             answer = write_answer(await verdicts.answer(hook, read_request(body), 3000))
             assert b"flow-too-large" not in answer, recipe
+            assert b"cannot check now" not in answer, recipe
 
     def milliseconds():
         # As in the servers, what was there at the start is not walked again.
         gc.freeze()
         gc.set_threshold(*GC_THRESHOLDS)
         started = time.process_time()
-        asyncio.run(admit())
+        with mock.patch("webhook.verdicts._ANSWER_WITHIN", 600):
+            asyncio.run(admit())
         took = (time.process_time() - started) * 1000
         gc.unfreeze()
         return took

@@ -20,6 +20,7 @@ from ankka_gate.flow.credentials import MASK
 from ankka_gate.kafka.connection import Connection
 from ankka_gate.kafka.failures import failure_of, token_failure
 from ankka_gate.kafka.java_settings import UnsupportedSettingError
+from ankka_gate.kafka.leaks import freeing_errors
 from ankka_gate.kafka.settings import translate
 from ankka_gate.kafka.token_cache import TokenKeeper, keeper_for
 from ankka_gate.kafka.tokens import TokenError
@@ -133,7 +134,8 @@ class Session:
             addresses = random.sample(addresses, _BOOTSTRAP_ADDRESSES)
         config["bootstrap.servers"] = ",".join(addresses)
         try:
-            self.admin: Any = AdminClient(config)
+            with freeing_errors():
+                self.admin: Any = AdminClient(config)
         except (KafkaException, ValueError):
             raise UnsupportedSettingError(
                 "connection-config", "has a value that librdkafka refuses"
@@ -153,6 +155,11 @@ class Session:
             return Failure(failure.kind, failure.reason.replace(self._password, MASK))
         return failure
 
+    def ask_for_metadata(self, topic: str | None, timeout: float) -> Any:
+        """Of one topic, or of all."""
+        with freeing_errors():
+            return self.admin.list_topics(topic, timeout=timeout)
+
     def _wait(self, future: concurrent.futures.Future[Any]) -> None:
         pause = _FIRST_PAUSE
         while not future.done():
@@ -160,7 +167,7 @@ class Session:
             if concurrent.futures.wait([future], pause).not_done and len(self._learnt.brokers) != 1:
                 self.redirections += 1
                 with contextlib.suppress(KafkaException):
-                    self.admin.list_topics(_NO_TOPIC, timeout=_FIRST_PAUSE)
+                    self.ask_for_metadata(_NO_TOPIC, _FIRST_PAUSE)
             pause = min(pause * 1.3, _LONGEST_PAUSE)
 
     def results(self, futures: Mapping[K, concurrent.futures.Future[T]]) -> dict[K, T | Failure]:
@@ -197,7 +204,7 @@ class Session:
             self.admin.poll(0)
             asked_at = time.monotonic()
             try:
-                answer = self.admin.list_topics(_NO_TOPIC, timeout=pause)
+                answer = self.ask_for_metadata(_NO_TOPIC, pause)
             except KafkaException as error:
                 if time.monotonic() >= deadline:
                     raise KafkaCallError(self.failure(error)) from None

@@ -8,8 +8,8 @@ from confluent_kafka.admin import ConfigResource, ConfigSource, ResourceType  # 
 
 from ankka_gate.flow.drift import Inherited
 from ankka_gate.kafka.client import Client, Lane
+from ankka_gate.kafka.leaks import take_topic_id
 from ankka_gate.kafka.session import REQUEST_TIMEOUT, Session
-from ankka_gate.kafka.topic_ids import take_topic_id
 from ankka_gate.planning.results import (
     ClusterInfo,
     Failure,
@@ -117,7 +117,7 @@ async def list_topics(client: Client) -> Listing:
     def work(session: Session) -> Listing:
         # This comes first since it gets a token served and tells why a connection fails.
         cluster = session.describe_cluster()
-        names = frozenset(session.admin.list_topics(timeout=REQUEST_TIMEOUT * 2).topics)
+        names = frozenset(session.ask_for_metadata(None, REQUEST_TIMEOUT * 2).topics)
         return Listing(cluster.id, len(cluster.broker_ids), names)
 
     return await client.call("list_topics", work, repeatable=True)

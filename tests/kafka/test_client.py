@@ -1,9 +1,6 @@
 """Our client against the real broker's listeners."""
 
 import asyncio
-import contextlib
-import gc
-import sys
 import time
 
 import pytest
@@ -12,11 +9,9 @@ from ankka_gate.kafka import topics
 from ankka_gate.kafka.admin import KafkaAdmin
 from ankka_gate.kafka.agreement import delete_topics
 from ankka_gate.kafka.changes import create_topics
-from ankka_gate.kafka.client import Client
-from ankka_gate.kafka.connection import cluster_connection
 from ankka_gate.planning.results import KafkaCallError, Kind, TopicOrder
 from certs.issuing import issue_ca
-from tests.support.objects import cluster
+from tests.support.clients import client_for
 from tests.support.security import (
     OAUTH_MODULE,
     PASSWORD,
@@ -28,10 +23,6 @@ from tests.support.security import (
 from tests.support.waiting import soon
 
 pytestmark = pytest.mark.flowless
-
-
-def client_for(address, config=None):
-    return contextlib.closing(Client(cluster_connection(cluster("c", address, config)), "test"))
 
 
 async def failure_with(address, config):
@@ -213,22 +204,6 @@ async def test_describing_a_missing_topic_does_not_create_it(site, ns):
     site.sandbox.broker.admin().list_topics(f"{ns}.careless", timeout=5)
     await soon(lambda: site.kafka.exists(f"{ns}.careless"))
     assert not site.kafka.exists(ns)
-
-
-async def test_looking_at_a_topic_again_and_again_takes_no_more_memory(site, ns):
-    names = [f"{ns}.{n}" for n in range(50)]
-    with client_for(site.kafka.bootstrap) as client:
-        await create_topics(client, [TopicOrder(name, 1, 1, {}) for name in names])
-        await soon(lambda: all(map(site.kafka.exists, names)))
-        first = (await topics.look(client, names)).topics
-        gc.collect()
-        before = sys.getallocatedblocks()
-        for _ in range(200):
-            assert (await topics.look(client, names)).topics == first
-        gc.collect()
-        # A leak of one object for each topic would be 10,000.
-        assert sys.getallocatedblocks() - before < 3000
-    assert first[names[0]].topic_id == site.kafka.id_of(names[0])
 
 
 async def test_batch_over_krafts_record_limit_is_split(site, ns):

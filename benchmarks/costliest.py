@@ -50,6 +50,11 @@ WORST = [
     Recipe(("a neighbour's names", "differing contracts"), "twenty that deny", operation=UPDATE),
     Recipe(("refused settings",), operation=REWRITE),
     Recipe(("plain",), "twenty that deny", operation=REWRITE),
+    Recipe(
+        ("a neighbour's names", "nested values", "undeclared ports"),
+        "twenty that deny",
+        operation=REWRITE,
+    ),
 ]
 _PLAIN = Recipe(("plain",))
 _ROUNDS = 30
